@@ -1,0 +1,1 @@
+"""Scans, nodules, geometry and errors: what every other layer builds on."""

@@ -1,0 +1,1 @@
+"""From a nodule to named numbers."""

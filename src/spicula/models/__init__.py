@@ -1,0 +1,1 @@
+"""Model files, the bundled model and clinical risk formulas."""

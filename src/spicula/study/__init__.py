@@ -1,0 +1,1 @@
+"""From a feature table to validated models and statistics."""
