@@ -37,7 +37,8 @@ def airways(lesions: Sequence[Lesion]) -> list[Tube]:
     for side in (-1, 1):
         hilum = np.array([36.0 * side, 12, 14])
         tubes.append(Tube(CARINA, hilum, 6.5, 4.5))
-        tubes += _halving(hilum, (*_targets(side, 900), 0, 11, 0), lesions, fewest=70, scale=0.6)
+        behind_vessels = np.add(_targets(side, 900), (0, 11, 0))
+        tubes += _halving(hilum, behind_vessels, lesions, fewest=70, scale=0.6)
     return tubes
 
 
