@@ -1,0 +1,106 @@
+"""What several families need of one nodule, each computed once and only when asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from spicula.core.geometry import Array, Box, Grid, Volume, bounding_box
+from spicula.core.nodule import Nodule
+from spicula.core.scan import Scan
+from spicula.features.distance import distance_to
+from spicula.features.lattice import Lattice
+from spicula.features.settings import Settings
+
+# A region with less than this share inside the image gives no numbers.
+MIN_INSIDE = 0.8
+
+T = TypeVar("T")
+
+
+class Context:
+    """One nodule on its isotropic grid. Only the `chest` family needs the whole `scan`."""
+
+    def __init__(self, nodule: Nodule, settings: Settings, scan: Scan | None = None) -> None:
+        self.nodule = nodule
+        self.settings = settings
+        self.scan = scan
+        self.warnings: list[str] = []
+        self._results: dict[Callable[[Context], Any], Any] = {}
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def cached(self, function: Callable[[Context], T]) -> T:
+        """`function(self)`, computed once: how a family shares its work with the pictures."""
+        if function not in self._results:
+            self._results[function] = function(self)
+        return self._results[function]
+
+    @cached_property
+    def lattice(self) -> Lattice:
+        return Lattice(self.nodule.mask, self.settings.spacing_mm)
+
+    @cached_property
+    def grid(self) -> Grid:
+        """Isotropic, `settings.surround_mm` around the nodule or as far as the image goes."""
+        return self.lattice.grid_around_mask(self.settings.surround_mm)
+
+    @cached_property
+    def image(self) -> Volume:
+        """HU, as float32."""
+        return Volume(self.lattice.sampled(self.nodule.image.values, self.grid), self.grid)
+
+    @cached_property
+    def mask(self) -> Volume:
+        return Volume(self.lattice.mask_on(self.grid), self.grid)
+
+    @cached_property
+    def box(self) -> Box:
+        """The nodule's bounding box in `grid`."""
+        return bounding_box(self.mask.values)
+
+    @cached_property
+    def measured(self) -> Array:
+        """False where the image holds padding in place of the patient."""
+        if self.nodule.measured.all():
+            return np.ones(self.grid.shape, bool)
+        return self.lattice.sampled(self.nodule.measured, self.grid) > 0.99
+
+    @cached_property
+    def lung(self) -> Array:
+        """The lung, with the nodule and without the chest wall."""
+        from spicula.segmentation.lungs import lung_mask
+
+        return lung_mask(self.image, self.mask.values)
+
+    @cached_property
+    def distance_mm(self) -> Array:
+        """From each voxel's centre to that of the nearest voxel of the nodule; 0 within it."""
+        return distance_to(self.mask.values) * np.float32(self.settings.spacing_mm)
+
+    @cached_property
+    def cut_off(self) -> bool:
+        """Whether so much of the nodule's surface is the image's end that its shape is unknown."""
+        near = self.grid.cropped(self.box).corners()
+        box = self.grid.box_around(near, self.settings.spacing_mm)
+        mask, measured = np.pad(self.mask.values[box], 1), np.pad(self.measured[box], 1)
+        faces = seen = 0
+        for axis in range(3):
+            for step in (-1, 1):
+                beside = np.roll(mask, step, axis) & ~mask
+                faces += np.count_nonzero(beside)
+                seen += np.count_nonzero(beside & measured)
+        cut_off = seen < MIN_INSIDE * faces
+        if cut_off:
+            self.warn(
+                f"The image ends at {1 - seen / faces:.0%} of the nodule's surface, "
+                "so its shape features are empty."
+            )
+        elif seen < faces:
+            self.warn("The nodule touches the end of the image and may be larger than outlined.")
+        return cut_off
