@@ -35,7 +35,7 @@ def lung_mask(image: Volume, nodule: Array | None = None) -> Array:
     spacing = image.grid.spacing_zyx
     air, airways = aerated_lung(image, nodule)
     if nodule is not None:
-        return closed(air, VESSEL_RADIUS_MM, spacing) & ~airways | nodule
+        return closed(air | nodule, VESSEL_RADIUS_MM, spacing) & ~airways | nodule
     lung = closed(air, VESSEL_RADIUS_MM, spacing)
     return (lung | _dents(lung, spacing)) & ~airways
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from spicula.core.geometry import Array
 from spicula.core.phantoms.anatomy import lung_distance
 from spicula.core.phantoms.lesions import Lesion
-from spicula.core.phantoms.solids import Tube
+from spicula.core.phantoms.solids import Tube, tubes_along
 
 TWIG_RADIUS_MM = 0.55
 CARINA = np.array([0.0, 8.0, 40.0])
@@ -79,4 +78,4 @@ def _feeders(lesion: Lesion, forks: Array) -> Iterator[Tube]:
         along = np.linspace(0, 1, 13)[:, None]
         sway = 1.5 * np.sin(2 * np.pi * along) * np.cross(directions[fork], (0.6, 0, 0.8))
         path = centre + along * (forks[fork] - centre) + sway
-        yield from (Tube(a, b, 1.1, 1.1) for a, b in itertools.pairwise(path))
+        yield from tubes_along(path, 1.1)
