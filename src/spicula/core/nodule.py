@@ -28,4 +28,5 @@ class Nodule:
             raise InputError("The mask is empty. Give a mask that marks the nodule, or a click.")
         mask = mask.trimmed()
         image, measured = scan.region(mask.grid.corners(), margin_mm)
+        scan.refuse_gaps_near(mask.grid.corners())
         return cls(image, mask.placed_on(image.grid), measured, scan.acquisition)

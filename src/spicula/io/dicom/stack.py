@@ -1,0 +1,201 @@
+"""A series as a scan: its slices in order, on an even lattice, decoded when they are asked for."""
+
+from __future__ import annotations
+
+import hashlib
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+
+from spicula.core.errors import InputError
+from spicula.core.geometry import Array, Box, as_point
+from spicula.core.scan import Acquisition, Gap, Native, Scan
+from spicula.io.dicom.pixels import frame_shape
+from spicula.io.dicom.series import Series, acquisition_of, heights_mm, normal_of
+from spicula.io.dicom.slices import READ_ERRORS, Slice
+from spicula.io.dicom.spacing import SAME_PLANE_MM, even_lattice, missing_after
+from spicula.io.hounsfield import check_hounsfield
+from spicula.io.limits import check_voxels
+from spicula.io.voxels import (
+    Voxels,
+    affine_of,
+    aligned_grid,
+    on_patient_grid,
+)
+
+_CACHED_VOXELS = 2**27  # 512 slices of 512 × 512: 256 MB
+_HOUNSFIELD_TYPES = ("", "HU", "US", "HU_MOD", "HOUNSFIELD UNITS")  # US: unspecified
+
+
+def stacked_scan(path: Path, series: Series) -> Scan:
+    slices = _in_order(path, series.slices)
+    header = slices[0].header
+    if not any(one.spans for one in slices):
+        raise InputError(f"{path} is truncated: its pixels are missing. Export or copy it again.")
+    if (unit := header.text("RescaleType").upper()) not in _HOUNSFIELD_TYPES:
+        raise InputError(f"{path} is in {unit}, not Hounsfield units. Give the conventional CT.")
+    native = _native(path, slices)
+    planes = _Planes(path, slices, native)
+    hu = Voxels(native.affine, native.shape, planes.read)
+    check_hounsfield(path, hu)
+    patient = header.text("PatientID")
+    return Scan(
+        *on_patient_grid(hu),
+        acquisition=_acquisition(slices),
+        notes=_notes(series, slices, hu),
+        native=native,
+        gaps=planes.gaps,
+        prone=header.text("PatientPosition").endswith("P"),
+        patient_key=hashlib.sha256(patient.encode()).hexdigest() if patient else None,
+        frame_of_reference=header.text("FrameOfReferenceUID") or None,
+        sources=tuple({id(one.file): one.file.read_bytes for one in slices}.values()),
+    )
+
+
+def _in_order(path: Path, slices: list[Slice]) -> list[Slice]:
+    """Sorted along their normal, each plane once."""
+    heights = heights_mm(slices)
+    order = np.argsort(heights, kind="stable")
+    kept: list[Slice] = []
+    for at, step in zip(order.tolist(), np.diff(heights[order], prepend=-np.inf), strict=True):
+        if step > SAME_PLANE_MM:
+            kept.append(slices[at])
+        else:
+            kept[-1] = _one_of(path, kept[-1], slices[at])
+    if len(kept) < 2:
+        raise InputError(f"{path} holds a single slice. Give the whole series.")
+    return kept
+
+
+def _one_of(path: Path, first: Slice, second: Slice) -> Slice:
+    """Of two slices in one plane: copies, or the meeting ends of two steps of the table."""
+    if acquisition_of(first) != acquisition_of(second):
+        return min(first, second, key=lambda one: (not one.spans, acquisition_of(one)))
+    pictures = []
+    for one, other in ((first, second), (second, first)):
+        try:
+            pictures.append(one.hounsfield(one.stored()))
+        except READ_ERRORS:
+            return other
+    if not np.array_equal(*pictures):
+        raise InputError(
+            f"{path} mixes several acquisitions in one series: {first.file.name} and "
+            f"{second.file.name} are different slices at one position. Put each acquisition in "
+            "a folder of its own."
+        )
+    return first
+
+
+def _native(path: Path, slices: list[Slice]) -> Native:
+    first, heights = slices[0], heights_mm(slices)
+    positions = np.array([one.position for one in slices])
+    # With a tilted gantry the table does not move along the slices' normal.
+    travel = (positions[-1] - positions[0]) / (heights[-1] - heights[0])
+    astray = positions - positions[0] - np.outer(heights - heights[0], travel)
+    if np.abs(astray).max() > min(first.spacing_mm) / 2:
+        raise InputError(
+            f"The slices of {path} are shifted against each other, so they form no one volume. "
+            "Give a single reconstruction."
+        )
+    start_mm, step_mm, places = even_lattice(heights)
+    down, across = np.array(first.orientation[3:]), np.array(first.orientation[:3])
+    steps = travel * step_mm, down * first.spacing_mm[0], across * first.spacing_mm[1]
+    affine = affine_of(positions[0] + travel * (start_mm - heights[0]), steps)
+    shape = (int(places[-1]) + 1, *frame_shape(first.header))
+    check_voxels(path, shape)
+    return Native(affine, shape, None if np.array_equal(places, range(len(places))) else places)
+
+
+class _Planes:
+    """The planes of the lattice: slices, or blends of the nearest two that can be read."""
+
+    def __init__(self, path: Path, slices: list[Slice], native: Native) -> None:
+        self._path, self._slices, self._shape = path, slices, native.shape
+        self._places = np.arange(len(slices)) if native.slices is None else native.slices
+        self._heights, self._normal = heights_mm(slices), normal_of(slices[0])
+        self._stored = lru_cache(_CACHED_VOXELS // np.prod(native.shape[1:]).item())(Slice.stored)
+        self._lock = Lock()
+        self._unreadable: set[int] = set()
+        self.gaps: list[Gap] = []
+        for at, step_mm in missing_after(self._heights):
+            low, high = self._heights[at] + step_mm, self._heights[at + 1] - step_mm
+            count = round((high - low) / step_mm) + 1
+            what = f"{count} slices are" if count > 1 else "A slice is"
+            self._add_gap(min(low, high), max(low, high), f"{what} missing from the series")
+        for at, one in enumerate(slices):
+            if not one.spans:
+                self._give_up(at)
+
+    def read(self, box: Box) -> Array:
+        planes, rows, columns = (range(n)[part] for n, part in zip(self._shape, box, strict=True))
+        result = np.empty((len(planes), len(rows), len(columns)), np.float32)
+        for k, plane in zip(planes, result, strict=True):
+            plane[:] = self._plane(k, box[1:])
+        return result
+
+    def _plane(self, k: int, box: Box) -> Array:
+        after = int(np.searchsorted(self._places, k, "right"))
+        below = self._nearest(range(after - 1, -1, -1), box)
+        if below and below[0] == k:
+            return below[1]
+        above = self._nearest(range(after, len(self._slices)), box)
+        if below and above:
+            return below[1] + (above[1] - below[1]) * (k - below[0]) / (above[0] - below[0])
+        if nearest := below or above:
+            return nearest[1]
+        raise InputError(f"No slice of {self._path} can be decoded. Export or copy it again.")
+
+    def _nearest(self, candidates: range, box: Box) -> tuple[float, Array] | None:
+        for at in candidates:
+            if at not in self._unreadable:
+                one = self._slices[at]
+                try:
+                    return float(self._places[at]), one.hounsfield(self._stored(one)[box])
+                except READ_ERRORS:
+                    self._give_up(at)
+        return None
+
+    def _give_up(self, at: int) -> None:
+        with self._lock:
+            if at not in self._unreadable:
+                self._unreadable.add(at)
+                what = f"Slice {at + 1} of the series is truncated or unreadable"
+                self._add_gap(self._heights[at], self._heights[at], what)
+
+    def _add_gap(self, low_mm: float, high_mm: float, what: str) -> None:
+        axis = int(np.abs(self._normal).argmax())
+        at_mm = (low_mm + high_mm) / 2 * np.sign(self._normal[axis])
+        cause = f"{what} at {'xyz'[axis]} = {at_mm:.1f} mm"
+        self.gaps.append(Gap(as_point(self._normal), float(low_mm), float(high_mm), cause))
+
+
+def _acquisition(slices: list[Slice]) -> Acquisition:
+    header = slices[0].header
+    try:
+        thickness = max(max(one.header.numbers("SliceThickness"), default=0) for one in slices)
+    except ValueError:
+        thickness = 0
+    kernel = header.text("ConvolutionKernel") or None
+    return Acquisition(
+        header.text("Manufacturer") or None, kernel, thickness if thickness > 0 else None
+    )
+
+
+def _notes(series: Series, slices: list[Slice], hu: Voxels) -> tuple[str, ...]:
+    notes = []
+    heights = heights_mm(slices)
+    steps = np.delete(np.diff(heights), [at for at, _ in missing_after(heights)])
+    if steps.max() > 1.2 * steps.min():
+        notes.append(
+            f"Slices are unevenly spaced, {steps.min():.3g} to {steps.max():.3g} mm apart, "
+            "and were interpolated."
+        )
+    if not aligned_grid(hu.turned()):
+        notes.append("The series is tilted or oblique, and was interpolated.")
+    if slices[0].header.text("LossyImageCompression") == "01":
+        notes.append("The series was compressed with loss, which changes texture.")
+    if series.damaged:
+        notes.append(f"Truncated or unreadable DICOM files were left out: {len(series.damaged)}.")
+    return tuple(notes)

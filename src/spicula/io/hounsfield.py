@@ -1,0 +1,48 @@
+"""Telling Hounsfield units from values that were normalised, windowed or shifted."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from spicula.core.errors import InputError
+from spicula.core.geometry import Array
+from spicula.core.scan import PADDING_BELOW_HU
+from spicula.io.voxels import Voxels
+
+_AERATED_BELOW_HU = -300
+_PLANES_SAMPLED = 32
+
+
+def check_hounsfield(name: object, image: Voxels) -> None:
+    """Refuse an image whose values cannot be the HU of a lung. One plane clears most scans."""
+    count = image.shape[0]
+    if not _fault(_sample(image, slice(count // 2, count // 2 + 1))):
+        return
+    if fault := _fault(_sample(image, slice(0, count, -(-count // _PLANES_SAMPLED)))):
+        raise InputError(
+            f"{name} is not in Hounsfield units: {fault}. "
+            "Give the original CT, in which air is -1000 and water 0."
+        )
+
+
+def _sample(image: Voxels, planes: slice) -> Array:
+    rows, columns = (slice(0, n, n // 128 + 1) for n in image.shape[1:])
+    return image.read((planes, rows, columns)).ravel()
+
+
+def _fault(values: Array) -> str | None:
+    low, high = float(values.min()), float(values.max())
+    # The lowest value is often padding, at any level, and says nothing of the rest.
+    rest = values[values > low]
+
+    def share(above: float, below: float) -> float:
+        return np.count_nonzero((rest > above) & (rest < below)) / max(rest.size, 1)
+
+    if share(-1100, _AERATED_BELOW_HU) < 0.001 and min(share(-1, 400), share(900, 1200)) > 0.01:
+        return "its values seem offset by 1024, with lung above 0 and soft tissue near 1050"
+    if share(-2100, PADDING_BELOW_HU) > 0.1 and share(-200, 200) < share(-1100, -900) / 4:
+        return "its values seem offset by -1024, with lung near -1900"
+    if low > _AERATED_BELOW_HU:
+        kind = "a mask or a normalised image" if high - low <= 20 else "a windowed image, or no CT"
+        return f"its values run from {low:.4g} to {high:.4g}, like those of {kind}"
+    return None

@@ -1,0 +1,125 @@
+"""Reading NIfTI, NRRD and MetaImage files, and SimpleITK images, as they are stored."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spicula.core.errors import InputError
+from spicula.core.geometry import Array
+from spicula.io.limits import check_voxels
+from spicula.io.voxels import affine_of
+
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
+NIFTI_SUFFIXES = (".nii", ".nii.gz")
+IMAGE_SUFFIXES = (*NIFTI_SUFFIXES, ".nrrd", ".nhdr", ".mha", ".mhd")
+RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
+_MM_PER_NIFTI_UNIT = {1: 1000.0, 3: 0.001}
+_NIFTI_2_HEADER_BYTES = 540
+
+
+@dataclass(frozen=True, eq=False)
+class StoredImage:
+    """`layers` is `[layer, k, j, i]`; `affine` takes `[k, j, i, 1]` to LPS."""
+
+    name: str
+    layers: Array
+    affine: Array
+    fields: dict[str, str] = field(default_factory=dict)
+
+
+def is_image_file(path: Path) -> bool:
+    return path.name.lower().endswith(IMAGE_SUFFIXES) and not path.is_dir()
+
+
+def read_image(source: Path | sitk.Image) -> StoredImage:
+    if not isinstance(source, Path):
+        image = _from_itk("The SimpleITK image", source)
+    elif source.name.lower().endswith(NIFTI_SUFFIXES):
+        image = _read_nifti(source)
+    else:
+        image = _read_with_itk(source)
+    if image.layers.dtype.kind not in "iuf":
+        raise InputError(f"{image.name} holds colours or complex numbers. Give a CT or its mask.")
+    if not np.isfinite(image.affine).all() or abs(np.linalg.det(image.affine)) < 1e-9:
+        raise InputError(f"{image.name} has no usable voxel size. Convert it again from DICOM.")
+    return image
+
+
+def _unreadable(path: Path) -> InputError:
+    return InputError(
+        f"{path} cannot be read: it is truncated or damaged, lacks its data file, or is not "
+        "what its name says. Copy or export it again."
+    )
+
+
+def _check_shape(name: object, shape: tuple[int, ...]) -> None:
+    check_voxels(name, shape)
+    if len(shape) < 3:
+        raise InputError(f"{name} is a 2D image. Give the whole volume.")
+
+
+def _read_nifti(path: Path) -> StoredImage:
+    import nibabel
+    from isal import igzip, isal_zlib
+    from nibabel.arrayproxy import ArrayProxy
+    from nibabel.spatialimages import HeaderDataError
+    from nibabel.wrapstruct import WrapStructError
+
+    compressed = path.suffix.lower() == ".gz"
+    try:
+        with igzip.open(path) if compressed else path.open("rb") as file:
+            block = file.read(_NIFTI_2_HEADER_BYTES)
+            kind = nibabel.Nifti2Header if block[4:7] == b"n+2" else nibabel.Nifti1Header
+            header = kind(block[: kind.sizeof_hdr], check=False)
+            if not (header["sform_code"] or header["pixdim"][1:4].all()):
+                raise InputError(f"{path} states no voxel size. Convert it again from DICOM.")
+            header.check_fix(logger=logging.Logger("unheard", logging.CRITICAL))
+            _check_shape(path, header.get_data_shape()[::-1])
+            values = np.asarray(ArrayProxy(file, header, mmap=not compressed)).T
+            file.read(1)  # Reaching the end is what verifies a gzip checksum.
+            layers = values.reshape(-1, *values.shape[-3:])
+            affine = RAS_TO_LPS @ header.get_best_affine()
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, isal_zlib.error, HeaderDataError, WrapStructError):
+        raise _unreadable(path) from None
+    if not (header["sform_code"] or header["qform_code"]):
+        affine = np.diag([*header["pixdim"][1:4], 1.0])
+    affine[:3] *= _MM_PER_NIFTI_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
+    layers = layers.astype(layers.dtype.newbyteorder("="), copy=False)
+    return StoredImage(str(path), layers, affine[:, [2, 1, 0, 3]])
+
+
+def _read_with_itk(path: Path) -> StoredImage:
+    import SimpleITK as sitk
+
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    try:
+        reader.ReadImageInformation()
+        layers = reader.GetNumberOfComponents()
+        _check_shape(path, ((layers,) if layers > 1 else ()) + reader.GetSize()[::-1])
+        return _from_itk(str(path), reader.Execute())
+    except RuntimeError:
+        raise _unreadable(path) from None
+
+
+def _from_itk(name: str, image: sitk.Image) -> StoredImage:
+    import SimpleITK as sitk
+
+    size = image.GetSize()
+    _check_shape(name, size[::-1])
+    values = sitk.GetArrayFromImage(image)
+    if values.ndim > len(size):
+        values = np.moveaxis(values, -1, 0)
+    steps = np.reshape(image.GetDirection(), (len(size), -1)) * image.GetSpacing()
+    affine = affine_of(image.GetOrigin()[:3], steps[:3, 2::-1].T)
+    fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+    return StoredImage(name, values.reshape(-1, *size[2::-1]), affine, fields)

@@ -1,0 +1,88 @@
+"""Cells as people and spreadsheets write them, and cells that are safe for a spreadsheet."""
+
+from __future__ import annotations
+
+import re
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spicula.core.errors import InputError
+
+_MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."])
+_TRUTHS = pa.array(["true", "false"])
+_NUMBER = r"^[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|inf)$"
+# A number would lose the leading zeros or the last digits of these.
+_CODE = r"^(0\d+|\d{16,})$"
+_GROUPED = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+def as_text(cells: pa.ChunkedArray) -> pd.Series:
+    """Trimmed, without the quote that `guarded` adds, and missing where empty."""
+    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.replace_substring_regex(cells, f"^'({_FORMULA})", r"\1")
+    return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas().astype("str")
+
+
+def as_values(where: str, cells: pa.ChunkedArray, *, decimal_comma: bool) -> pd.Series:
+    """Numbers or booleans if every cell that is filled holds one, otherwise text.
+
+    `decimal_comma` says whether the file's separator suggests a country that writes them.
+    """
+    if (plain := _plain_floats(cells)) is not None and not decimal_comma:
+        return plain
+    trimmed = pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-")
+    lower = pc.utf8_lower(trimmed)
+    if _all(pc.is_in(lower, _TRUTHS)):
+        return pc.equal(lower, "true").to_pandas()
+    filled = pc.if_else(pc.is_in(lower, _MISSING), None, lower)
+    if filled.null_count == len(filled) and not _all(pc.equal(lower, "")):
+        return as_text(cells)
+    if not _all(_matches(filled, _NUMBER)) or pc.any(_matches(filled, _CODE)).as_py():
+        return as_text(cells)
+    if not decimal_comma:
+        _refuse_ambiguous(where, filled.filter(pc.match_substring(filled, ",")))
+    numbers = pc.utf8_ltrim(pc.replace_substring(filled, ",", "."), "+")
+    whole = not filled.null_count and _all(_matches(numbers, r"^-?\d{1,16}$"))
+    return numbers.cast(pa.int64() if whole else pa.float64()).to_pandas()
+
+
+def _plain_floats(cells: pa.ChunkedArray) -> pd.Series | None:
+    """The quick way, for the thousands of columns of a feature table."""
+    if not pc.any(pc.match_substring(cells[:100], ".")).as_py():
+        return None
+    try:
+        return pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()).to_pandas()
+    except pa.ArrowInvalid:
+        return None
+
+
+def _refuse_ambiguous(where: str, marked: pa.ChunkedArray) -> None:
+    if len(marked) and _all(_matches(marked, _GROUPED)):
+        raise InputError(
+            f"{where}: '{marked[0]}' could be a decimal or a number of thousands. "
+            "Write decimals with a point, and no separator between thousands."
+        )
+
+
+def _matches(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(cells, pattern)
+
+
+def _all(truths: pa.ChunkedArray) -> bool:
+    return pc.all(truths, min_count=0).as_py()
+
+
+def number_in(cell: object) -> float | None:
+    """The number in one cell of a column that may also hold text."""
+    text = str(cell).strip().replace("−", "-")
+    return float(text.replace(",", ".")) if re.match(_NUMBER, text) else None
+
+
+def guarded(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading quote."""
+    if isinstance(cell, str) and re.match(_FORMULA, cell) and not re.fullmatch(r"-[\d.]+", cell):
+        return "'" + cell
+    return cell

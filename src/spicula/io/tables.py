@@ -1,0 +1,150 @@
+"""Tables in CSV, TSV, Excel and Parquet files, and the provenance that is stored with them."""
+
+from __future__ import annotations
+
+import csv
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import pandas as pd
+import pyarrow as pa
+
+from spicula.core.errors import InputError
+from spicula.core.files import atomic
+from spicula.io.limits import MAX_BYTES
+from spicula.io.paths import existing
+from spicula.io.table_cells import as_text, as_values, guarded
+from spicula.io.table_rows import Row, sheet_rows, text_rows
+
+TEXT_COLUMNS = (
+    "id",
+    "patient",
+    "image",
+    "mask",
+    "segment",
+    "series",
+    "reader",
+    "warnings",
+    "error",
+)
+_KNOWN_COLUMNS = (*TEXT_COLUMNS, "x", "y", "z", "label", "split", "score")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+_CELLS_AT_ONCE = 2**21
+
+
+def read_table(path: str | Path) -> pd.DataFrame:
+    """Any table. Stored provenance is in `attrs["spicula"]`."""
+    path = existing(path)
+    if path.is_dir() or path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is not a table of at most 2 GiB. Give a CSV or Excel file.")
+    try:
+        frame = _read(path)
+    except InputError:
+        raise
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or .xlsx.") from None
+    except (OSError, ValueError, LookupError, SyntaxError, BadZipFile, csv.Error):
+        raise InputError(
+            f"{path} is damaged or is not a table. Save it again as CSV, .xlsx or Parquet."
+        ) from None
+    if (sidecar := _sidecar(path)).exists():
+        try:
+            frame.attrs["spicula"] = json.loads(sidecar.read_bytes())
+        except ValueError:
+            raise InputError(f"{sidecar} is damaged. Make {path.name} again.") from None
+    return frame
+
+
+def normalised(frame: pd.DataFrame, name: object) -> pd.DataFrame:
+    """With headers trimmed, Spicula's own in lower case, and its text columns as text."""
+    frame = frame.set_axis(_headers(name, list(map(str, frame.columns))), axis=1)
+    for column in frame.columns.intersection(TEXT_COLUMNS):
+        frame[column] = frame[column].map(_text, na_action="ignore").astype("str")
+    return frame.reset_index(drop=True)
+
+
+def check_table_name(path: str | Path) -> None:
+    """Refuse a name that `write_table` cannot write, so that callers can before they work."""
+    if Path(path).suffix.lower() not in (".csv", ".tsv", ".parquet", ".xlsx"):
+        raise InputError(f"Cannot write {path}. End its name in .csv, .tsv, .parquet or .xlsx.")
+
+
+def write_table(
+    frame: pd.DataFrame, path: str | Path, provenance: Mapping[str, Any] | None = None
+) -> None:
+    """Parquet holds the provenance itself; the other formats get `<name>.spicula.json`."""
+    check_table_name(path)
+    path = Path(path)
+    suffix = path.suffix.lower()
+    frame = frame.copy(deep=False)
+    frame.attrs = {} if provenance is None else {"spicula": dict(provenance)}
+    with atomic(path) as scratch:
+        if suffix == ".parquet":
+            frame.to_parquet(scratch, index=False)
+        elif suffix == ".xlsx":
+            _spreadsheet_safe(frame).to_excel(scratch, index=False)
+        else:
+            separator = "\t" if suffix == ".tsv" else ","
+            _spreadsheet_safe(frame).to_csv(scratch, sep=separator, index=False)
+        if provenance is not None and suffix != ".parquet":
+            _sidecar(scratch).write_text(json.dumps(dict(provenance), indent=2) + "\n")
+        # An older table's settings must never describe this one.
+        _sidecar(path).unlink(missing_ok=True)
+
+
+def _sidecar(path: Path) -> Path:
+    return path.with_name(path.name + ".spicula.json")
+
+
+def _spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.rename(columns=guarded)
+    for column in frame.select_dtypes(exclude=["number", "bool"]):
+        frame[column] = frame[column].map(guarded)
+    return frame
+
+
+def _read(path: Path) -> pd.DataFrame:
+    if path.suffix.lower() == ".parquet":
+        return normalised(pd.read_parquet(path), path)
+    if path.suffix.lower() in _WORKBOOKS:
+        return _frame(path, sheet_rows(path), decimal_comma=False)
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows, delimiter = text_rows(path, file)
+        return _frame(path, rows, decimal_comma=delimiter == ";")
+
+
+def _frame(path: Path, rows: Iterator[Row], *, decimal_comma: bool) -> pd.DataFrame:
+    header = as_text(pa.chunked_array([next(rows)], pa.string())).fillna("").tolist()
+    chunks: list[list[pa.Array]] = [[] for _ in header]
+    while block := list(islice(rows, _CELLS_AT_ONCE // len(header))):
+        for chunk, column in zip(chunks, zip(*block, strict=True), strict=True):
+            chunk.append(pa.array(column, pa.string()))
+    columns = {}
+    for typed, name in zip(header, _headers(path, header), strict=True):
+        cells = pa.chunked_array(chunks.pop(0), pa.string())
+        if name in TEXT_COLUMNS:
+            values = as_text(cells)
+        else:
+            values = as_values(f"{path}, column '{name}'", cells, decimal_comma=decimal_comma)
+        if typed or values.notna().any():
+            columns[name] = values
+    return pd.DataFrame(columns)
+
+
+def _headers(table: object, typed: list[str]) -> list[str]:
+    names = [name.strip() or f"column {at}" for at, name in enumerate(typed, 1)]
+    names = [name.lower() if name.lower() in _KNOWN_COLUMNS else name for name in names]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{table} has two columns named '{twice[0]}'. Rename or remove one.")
+    return names
+
+
+def _text(cell: object) -> str | None:
+    """A column of whole numbers turns to floats as soon as one cell is empty."""
+    is_whole = isinstance(cell, float) and cell.is_integer()
+    return (f"{cell:.0f}" if is_whole else str(cell).strip()) or None
