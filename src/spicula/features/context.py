@@ -12,7 +12,7 @@ from spicula.core.geometry import Array, Box, Grid, Volume, bounding_box
 from spicula.core.nodule import Nodule
 from spicula.core.scan import Scan
 from spicula.features.distance import distance_to
-from spicula.features.lattice import Lattice
+from spicula.features.lattice import Lattice, widened
 from spicula.features.settings import Settings
 
 # A region with less than this share inside the image gives no numbers.
@@ -65,11 +65,39 @@ class Context:
         return bounding_box(self.mask.values)
 
     @cached_property
+    def largest_slice(self) -> Box:
+        """The nodule's box in the axial slice where its area is largest.
+
+        Of equal slices it is the one nearest the centroid, and of two such the lower.
+        """
+        areas = np.count_nonzero(self.mask.values[self.box], axis=(1, 2))
+        tied = np.flatnonzero(areas == areas.max())
+        centre = np.arange(len(areas)) @ areas / areas.sum()
+        z = self.box[0].start + int(tied[np.abs(tied - centre).argmin()])
+        return (slice(z, z + 1), *bounding_box(self.mask.values[z]))
+
+    def slice_around(self, box: Box, margin: int) -> Array:
+        """HU of a box one slice thick and `margin` pixels around it, mirrored beyond the image."""
+        grid = widened(self.grid.cropped(box), (0, margin, margin))
+        return self.lattice.sampled(self.nodule.image.values, grid)[0]
+
+    def covers(self, inside: float, size: float, region: str) -> bool:
+        """Whether enough of a region's `size` lies `inside` the image. If not, it warns."""
+        enough = inside >= MIN_INSIDE * size
+        if not enough:
+            self.warn(f"Under {MIN_INSIDE:.0%} of {region} is inside the image, so it is empty.")
+        return enough
+
+    @cached_property
     def measured(self) -> Array:
         """False where the image holds padding in place of the patient."""
         if self.nodule.measured.all():
             return np.ones(self.grid.shape, bool)
         return self.lattice.sampled(self.nodule.measured, self.grid) > 0.99
+
+    def measured_on(self, grid: Grid) -> Array:
+        """`measured` on another part of the lattice, and false beyond the image."""
+        return Volume(self.measured, self.grid).placed_on(grid).values
 
     @cached_property
     def lung(self) -> Array:
@@ -86,9 +114,8 @@ class Context:
     @cached_property
     def cut_off(self) -> bool:
         """Whether so much of the nodule's surface is the image's end that its shape is unknown."""
-        near = self.grid.cropped(self.box).corners()
-        box = self.grid.box_around(near, self.settings.spacing_mm)
-        mask, measured = np.pad(self.mask.values[box], 1), np.pad(self.measured[box], 1)
+        mask = np.pad(self.mask.values[self.box], 1)
+        measured = self.measured_on(widened(self.grid.cropped(self.box), (1, 1, 1)))
         faces = seen = 0
         for axis in range(3):
             for step in (-1, 1):

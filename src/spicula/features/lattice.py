@@ -68,3 +68,9 @@ class Lattice:
     def _relative(self, grid: Grid) -> Grid:
         steps = (grid.origin - self._native.point_at(self._anchor)) / self.spacing_mm
         return replace(grid, origin=as_point(np.round(steps) * self.spacing_mm))
+
+
+def widened(grid: Grid, voxels: tuple[int, ...]) -> Grid:
+    """The grid with more voxels at both ends of each axis."""
+    shape = tuple(size + 2 * more for size, more in zip(grid.shape, voxels, strict=True))
+    return Grid(as_point(grid.point_at(np.negative(voxels))), grid.spacing_zyx, shape)
