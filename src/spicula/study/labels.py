@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from spicula.core.errors import InputError
 from spicula.core.geometry import Array
+from spicula.study import cells
 
 # Negative, positive.
 KNOWN_PAIRS = (("0", "1"), ("benign", "malignant"), ("granuloma", "adenocarcinoma"))
@@ -28,7 +28,7 @@ class Labels:
 
 def parse_labels(values: Iterable[object], positive: str | None = None) -> Labels:
     """Two classes in any letter case; an empty cell is an unlabelled row."""
-    words = [_word(value) for value in values]
+    words = _classes(values)
     counts = Counter(word for word in words if word)
     listed = ", ".join(f"'{word}' ({count})" for word, count in counts.most_common(6))
     if not counts:
@@ -47,15 +47,12 @@ def parse_labels(values: Iterable[object], positive: str | None = None) -> Label
                 f"It is unclear which label is the positive class: {listed}. "
                 "Name it with --positive."
             )
-    elif (chosen := _word(positive)) not in counts:
+    elif (chosen := _classes([positive])[0]) not in counts:
         raise InputError(f"--positive '{positive}' is not a label. Choose one of: {listed}.")
     (negative,) = set(counts) - {chosen}
     return Labels(np.array(words) == chosen, np.array(words) != "", chosen, negative)
 
 
-def _word(value: object) -> str:
-    """A column of 0 and 1 with a gap is read as 0.0 and 1.0, and a spreadsheet's as booleans."""
-    if pd.isna(value):
-        return ""
-    word = str(value).strip().casefold().removesuffix(".0")
-    return {"true": "1", "false": "0"}.get(word, word)
+def _classes(values: Iterable[object]) -> list[str]:
+    """A spreadsheet may hold 0 and 1 as booleans."""
+    return [{"true": "1", "false": "0"}.get(word, str(word)) for word in cells.words(values)]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Candidate:
-    """One classifier with one choice of its parameters, and of the feature count if that is tuned."""
+    """One classifier with one choice of its parameters and of the feature count."""
 
     classifier: str
     parameters: Mapping[str, float] = field(default_factory=dict)

@@ -1,0 +1,26 @@
+"""Reading the cells of a column as people fill them in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from spicula.core.geometry import Array
+
+
+def words(column: Iterable[object]) -> Array:
+    """Cells as text without case or padding, '' where empty. 1.0 and 1 are the same word."""
+    return np.array(
+        [
+            "" if pd.isna(cell) else str(cell).strip().casefold().removesuffix(".0")
+            for cell in column
+        ]
+    )
+
+
+def as_numbers(column: pd.Series) -> Array | None:
+    """None if a cell is neither a number nor empty."""
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+    return None if (np.isnan(numbers) & (words(column) != "")).any() else numbers
