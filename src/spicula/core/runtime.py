@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from spicula.core.errors import InputError
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 
-def session(graph: bytes) -> InferenceSession:
+def session(graph: bytes | Path) -> InferenceSession:
     """On one thread: cohorts use a process per core, and results must not vary with the cores."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 3
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        name = graph if isinstance(graph, Path) else "The model"
+        raise InputError(f"{name} holds no network that can be run: {error}") from error

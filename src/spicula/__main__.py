@@ -1,0 +1,3 @@
+from spicula.cli import main
+
+main()

@@ -1,0 +1,113 @@
+"""What a radiologist would measure and note of a nodule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from spicula.core.geometry import Array, Volume
+from spicula.core.nodule import Nodule
+from spicula.features.axes import Segment, axial_axes, length_mm
+from spicula.features.lattice import Lattice
+from spicula.segmentation.lungs import lung_mask
+from spicula.segmentation.morphology import dilated, opened
+
+# Densities are read at 1 mm and lightly smoothed, so that a sharp kernel's noise is no calcium.
+_ISOTROPIC = (1.0, 1.0, 1.0)
+_SMOOTHING_MM = (0, 0.6, 0.6)
+_SURROUND_MM = 12.0
+# The levels below were fitted to LIDC's readers, without the test fold.
+CALCIUM_HU = 250
+SOLID_PART_HU = -300
+SOLID_INDEX = -300
+_WALL_HU = -200
+_LEAST_CONTACT_MM3 = 4
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """`type` is solid, part solid or ground glass. The axes are pairs of LPS points."""
+
+    volume_mm3: float
+    long_axis_mm: float
+    short_axis_mm: float
+    mean_axis_mm: float
+    mean_hu: float
+    type: str
+    solid_long_axis_mm: float
+    calcified: bool
+    pleural_contact: bool
+    long_axis: Segment
+    short_axis: Segment
+
+    @property
+    def diameter_mm(self) -> float:
+        """Of the ball with the nodule's volume."""
+        return float(np.cbrt(6 * self.volume_mm3 / np.pi))
+
+    def rows(self) -> list[tuple[str, str]]:
+        """Labels and values as a report words them."""
+        solid = f"{self.solid_long_axis_mm:.1f} mm" if self.solid_long_axis_mm else "none"
+        return [
+            ("Long axis", f"{self.long_axis_mm:.1f} mm"),
+            ("Short axis", f"{self.short_axis_mm:.1f} mm"),
+            ("Mean of axes", f"{self.mean_axis_mm:.1f} mm"),
+            ("Volume", f"{self.volume_mm3:,.0f} mm³"),
+            ("Mean density", f"{self.mean_hu:.0f} HU"),
+            ("Type", self.type),
+            ("Solid part", solid),
+            ("Calcification", "yes" if self.calcified else "no"),
+            ("Contact with the pleura", "yes" if self.pleural_contact else "no"),
+        ]
+
+
+def measure(nodule: Nodule) -> Measurements:
+    """Sizes and the mean density come from the scan's own voxels."""
+    long_axis, short_axis = axial_axes(nodule.mask)
+    long_mm, short_mm = length_mm(long_axis), length_mm(short_axis)
+    lattice = Lattice(nodule.mask, 1.0)
+    grid = lattice.grid_around_mask(_SURROUND_MM)
+    image, mask = Volume(lattice.sampled(nodule.image.values, grid), grid), lattice.mask_on(grid)
+    hu = ndimage.gaussian_filter(image.values, _SMOOTHING_MM)
+    kind, solid_mm = "solid", long_mm
+    if solid_index(hu, mask) < SOLID_INDEX:
+        # Opening takes away the small vessels that cross ground glass.
+        solid = opened(mask & (hu > SOLID_PART_HU), 1.0, _ISOTROPIC)
+        kind, solid_mm = "ground glass", 0.0
+        if solid.any():
+            kind = "part solid"
+            solid_mm = min(long_mm, length_mm(axial_axes(Volume(_largest(solid), grid))[0]))
+    return Measurements(
+        volume_mm3=float(nodule.mask.values.sum() * nodule.mask.grid.voxel_mm3),
+        long_axis_mm=long_mm,
+        short_axis_mm=short_mm,
+        mean_axis_mm=(long_mm + short_mm) / 2,
+        mean_hu=float(nodule.image.values[nodule.mask.values].mean(dtype=float)),
+        type=kind,
+        solid_long_axis_mm=solid_mm,
+        calcified=bool(np.percentile(hu[mask], 98) > CALCIUM_HU),
+        pleural_contact=_touches_pleura(image, mask),
+        long_axis=long_axis,
+        short_axis=short_axis,
+    )
+
+
+def solid_index(hu: Array, mask: Array) -> float:
+    """Median HU, raised by a steep margin: blur makes a small solid nodule faint but not fuzzy."""
+    rim = mask & dilated(~mask, 1.0, _ISOTROPIC)
+    slope = np.hypot(*np.gradient(hu, axis=(1, 2)))[rim if rim.any() else mask]
+    return float(np.median(hu[mask]) + 3.5 * (np.median(slope) - 100))
+
+
+def _touches_pleura(image: Volume, mask: Array) -> bool:
+    """Whether tissue outside the lung, too thick for a vessel, comes within 2 mm."""
+    beyond = ~lung_mask(image, mask) & (image.values > _WALL_HU)
+    wall = opened(beyond, 3.0, _ISOTROPIC)
+    return bool((wall & dilated(mask, 2.0, _ISOTROPIC)).sum() >= _LEAST_CONTACT_MM3)
+
+
+def _largest(mask: Array) -> Array:
+    labels, _ = ndimage.label(mask)
+    return np.asarray(labels == np.bincount(labels[mask]).argmax())

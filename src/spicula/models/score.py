@@ -1,0 +1,45 @@
+"""A model's verdict on one nodule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Grade:
+    """A predicted radiologist's rating, such as spiculation 1.2 of 5, "none"."""
+
+    name: str
+    value: float
+    word: str
+    scale: str
+
+
+@dataclass(frozen=True)
+class Reason:
+    """A measure that moved the score, and where it lies among the training nodules.
+
+    `push` is in log odds, positive towards malignant. `benign` and `malignant` are the 5th, 25th,
+    50th, 75th and 95th percentiles of each class.
+    """
+
+    name: str
+    unit: str
+    value: float
+    push: float
+    benign: tuple[float, ...]
+    malignant: tuple[float, ...]
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Score:
+    """`meaning` goes wherever `value` is shown; so do `cautions`, the limits that it is past."""
+
+    value: float
+    meaning: str
+    model: str
+    threshold: float
+    cautions: tuple[str, ...] = ()
+    grades: tuple[Grade, ...] = field(default=())
+    reasons: tuple[Reason, ...] = field(default=())

@@ -1,0 +1,1 @@
+"""The learned one-click segmenter: its use, which needs no PyTorch, and its training."""

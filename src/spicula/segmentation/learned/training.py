@@ -1,0 +1,44 @@
+"""Training the segmenter."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from spicula.segmentation.learned.examples import Example, batch
+from spicula.segmentation.learned.fitting import fit
+from spicula.segmentation.learned.network import Segmenter
+
+BATCH = 8
+
+
+def loss(network: Segmenter, hu: Tensor, target: Tensor) -> Tensor:
+    """Dice and cross-entropy on the voxels of hits, and cross-entropy on hit against miss."""
+    logits, presence = (output.float() for output in network(hu))
+    hit = target.flatten(1).amax(1) > 0
+    p, t = logits[hit].sigmoid().flatten(1), target[hit].flatten(1)
+    dice = (2 * (p * t).sum(1) + 1) / ((p * p + t * t).sum(1) + 1)
+    # Dividing by the lesion's size gives a 4 mm nodule the same say as a mass.
+    voxels = cross_entropy(logits[hit].flatten(1), t, reduction="none").sum(1) / (t.sum(1) + 150)
+    return (1 - dice).mean() + 0.25 * voxels.mean() + 0.2 * cross_entropy(presence, hit.float())
+
+
+def train(
+    network: Segmenter,
+    examples: Sequence[Example],
+    *,
+    steps: int,
+    seed: int,
+    rate: float,
+    checkpoint: Path,
+    on_step: Callable[[int, float], None],
+) -> None:
+    def loss_of(rng: np.random.Generator) -> Tensor:
+        return loss(network, *map(torch.from_numpy, batch(examples, rng, BATCH)))
+
+    fit(network, loss_of, steps=steps, seed=seed, rate=rate, checkpoint=checkpoint, on_step=on_step)
