@@ -42,13 +42,17 @@ def lung_mask(image: Volume, nodule: Array | None = None) -> Array:
 
 def aerated_lung(image: Volume, nodule: Array | None = None) -> tuple[Array, Array]:
     """The lung's air-filled voxels, and the lumina of the airways."""
-    air = image.values < AERATED_BELOW_HU
+    depth, _, width = image.grid.shape
     # The slices, each with an empty row below it, make one picture for OpenCV.
-    sheet = np.pad(air, ((0, 0), (0, 1), (0, 0))).view(np.uint8).reshape(-1, air.shape[2])
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(sheet, connectivity=4)
-    sections = labels.reshape(len(air), -1, air.shape[2])[:, :-1]
-    inner = cv2.erode(sheet, np.ones((3, 3), np.uint8)).view(bool)
-    inner = inner.reshape(len(air), -1, air.shape[2])[:, :-1]
+    sheet = np.pad(image.values < AERATED_BELOW_HU, ((0, 0), (0, 1), (0, 0))).reshape(-1, width)
+    # An opening, or specks and streaks of noise would carry the lung into the wall.
+    inner = cv2.erode(sheet.view(np.uint8), None)
+    air = cv2.dilate(inner, None)
+    count, sections, stats, _ = cv2.connectedComponentsWithStats(air, connectivity=4)
+    air, inner, sections = (
+        picture.reshape(depth, -1, width)[:, :-1]
+        for picture in (air.view(bool), inner.view(bool), sections)
+    )
     owners = sections[inner]
     voxels = np.bincount(owners, minlength=count)
     total_hu = np.bincount(owners, image.values[inner], minlength=count)
@@ -58,7 +62,7 @@ def aerated_lung(image: Volume, nodule: Array | None = None) -> tuple[Array, Arr
     small = stats[:, cv2.CC_STAT_AREA] * np.prod(image.grid.spacing_zyx[1:]) < LARGEST_LUMEN_MM2
     lumen = small & ~cut & (total_hu < LUMEN_BELOW_HU * voxels)
     airways = lumen.take(sections) if lumen.any() else np.zeros_like(air)
-    air &= ~airways
+    air = air & ~airways
 
     if (cut & (total_hu < ROOM_AIR_BELOW_HU * voxels)).any():
         air &= ~_around_the_body(image, air, inner, nodule)

@@ -35,6 +35,13 @@ def closed(mask: Array, radius_mm: float, spacing_zyx: tuple[float, ...]) -> Arr
     return ~_reached(~grown, radius_mm, spacing_zyx)[inner]
 
 
+def depth_mm(mask: Array, limit_mm: float, spacing_zyx: tuple[float, ...]) -> Array:
+    """From each voxel to the nearest one outside the mask, in steps that coarsen with the limit."""
+    padded, inner = _padded(~mask, limit_mm, spacing_zyx)
+    squared = _squared_distances(padded, limit_mm, spacing_zyx)[inner]
+    return np.sqrt(squared * np.float32(limit_mm**2 / _RADIUS_SQUARED))
+
+
 def _padded(
     mask: Array, radius_mm: float, spacing_zyx: tuple[float, ...]
 ) -> tuple[Array, tuple[slice, ...]]:
@@ -46,7 +53,11 @@ def _padded(
 
 
 def _reached(padded: Array, radius_mm: float, spacing_zyx: tuple[float, ...]) -> Array:
-    """Dilation of the flattened array; the padding keeps a row from reaching the next."""
+    return _squared_distances(padded, radius_mm, spacing_zyx) <= _RADIUS_SQUARED
+
+
+def _squared_distances(padded: Array, radius_mm: float, spacing_zyx: tuple[float, ...]) -> Array:
+    """Works on the flattened array; the padding keeps a row from reaching the next."""
     squared = (~padded).view(np.uint8).ravel() * np.uint8(_RADIUS_SQUARED + 1)
     moved = np.empty_like(squared)
     for spacing, stride in zip(spacing_zyx, padded.strides, strict=True):
@@ -56,4 +67,4 @@ def _reached(padded: Array, radius_mm: float, spacing_zyx: tuple[float, ...]) ->
             shift = step * stride
             np.minimum(squared[shift:], moved[:-shift], out=squared[shift:])
             np.minimum(squared[:-shift], moved[shift:], out=squared[:-shift])
-    return (squared <= _RADIUS_SQUARED).reshape(padded.shape)
+    return squared.reshape(padded.shape)

@@ -12,7 +12,27 @@ from spicula.features.vessels.tree import VesselTree, grow, searched_region
 if TYPE_CHECKING:
     from spicula.features.context import Context
 
-__all__ = ["VesselTree", "compute", "declare", "vessels_of"]
+__all__ = ["DEPARTURES", "METHOD", "VesselTree", "compute", "declare", "vessels_of"]
+
+METHOD = (
+    "Region growing (26 neighbours) starts at the nodule and stays in the lung, within "
+    "`vessel_reach_mm` of the nodule and 2.5 mm clear of the chest wall. A voxel joins when it "
+    "exceeds the midpoint between that lung's median and 0 HU, plus `vessel_tolerance_hu`. A fast "
+    "march from the nodule, with the cube of the depth in the vessel as its speed, is traced back "
+    "from the farthest voxels. The paths are cut at their forks, centred between voxels, smoothed "
+    "by local parabolas (σ 2 mm) and resampled every millimetre of arc. Branches are at least "
+    "4 mm long. Where the image ends within reach, the family measures what is there and warns."
+)
+DEPARTURES = [
+    "The paper gives no formula for its tolerance S, and draws its region by hand. The threshold "
+    "and the reach above replace them.",
+    "The paper's torsion is chord over length. `tortuosity` is one minus that.",
+    "Curvature comes from smoothed centrelines: through three neighbouring voxels, as in the "
+    "paper, it would measure the grid.",
+    "The paper's bin edges are not published. Ours are fixed, and bins hold shares, not counts.",
+    "As in the paper, whatever is bright and attached counts: bronchial walls, spicules and scars "
+    "as well as vessels.",
+]
 
 
 def compute(context: Context) -> dict[str, float]:

@@ -47,7 +47,7 @@ def searched_region(
 
 
 def grow(image: Volume, source: Array, region: Array, threshold_hu: float) -> VesselTree:
-    """Grow from the boolean `source` through the bright voxels of `region`, on an isotropic grid."""
+    """Grow from the boolean `source` through the bright voxels of `region`. Voxels are cubes."""
     grid, voxel_mm = image.grid, image.grid.spacing_zyx[0]
     region = region & ~source
     contrast = np.pad((image.values - np.float32(threshold_hu)) * region, _BORDER)
@@ -84,7 +84,7 @@ def _centrelines(
         neighbours, np.where(on_surface, surface_depth, np.inf), np.ones(len(voxels))
     )
     slowness = depth**-3.0
-    _, upstream, order = marching.march(neighbours, start * slowness, slowness)
+    _, upstream, _ = marching.march(neighbours, start * slowness, slowness)
     joins, claimed = np.full(len(voxels), -2, np.int64), np.zeros(len(voxels), bool)
     beyond_rim = away * voxel_mm > RIM_MM
     marching.trace(
