@@ -1,1 +1,1 @@
-"""From a feature table to validated models and statistics."""
+"""Recipes, splits, selectors, classifiers, networks and statistics."""

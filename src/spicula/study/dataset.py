@@ -154,7 +154,11 @@ def _patient_numbers(rows: pd.DataFrame, names: Array, one_row_per_patient: bool
             f"{who} no patient, so one patient's nodules could be both trained and tested on. Fill "
             "in a `patient` column; or, if each row is another patient, say --one-row-per-patient."
         )
-    return np.where(nameless, len(names) + np.arange(len(names)), pd.factorize(names)[0])
+    # Whatever the user says, two nodules of one scan are one patient's.
+    scans = rows[rows.columns.intersection(["image", "series"]) if "image" in rows else ["id"]]
+    scans = scans.fillna({"image": rows["id"]})
+    by_scan = scans.groupby(list(scans.columns), dropna=False, sort=False).ngroup()
+    return np.where(nameless, len(names) + by_scan, pd.factorize(names)[0])
 
 
 def _with_twins_merged(patients: Array, rows: pd.DataFrame) -> Array:

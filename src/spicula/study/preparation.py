@@ -20,6 +20,10 @@ MAX_GAP_SHARE = 0.01
 LIMIT_SD = 1e6
 
 
+class NothingToLearn(InputError):
+    """Every column was dropped."""
+
+
 @dataclass(frozen=True)
 class Preparation:
     """Fitted to training rows. Each array has an entry per column in `used`, on its last axis.
@@ -91,7 +95,7 @@ def prepare(
     forced = int((usable & columns.forced).sum())
     used = np.flatnonzero(usable)[np.argsort(~columns.forced[usable], kind="stable")]
     if not len(used):
-        raise InputError(
+        raise NothingToLearn(
             f"None of the {(~columns.sites).sum()} columns is left to train on: each is constant, "
             "empty in over 1% of the training rows, or under the recipe's least ICC. "
             "Choose other columns, or leave out the rows that are empty."

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 from spicula.study.classifiers import KINDS
 from spicula.study.columns import Columns
+from spicula.study.dataset import Dataset
 from spicula.study.learner import Candidate
-from spicula.study.recipe import Recipe
+from spicula.study.recipe import Recipe, Validation
 
 _SELECTORS = {
     "pca_vip": "the PCA-VIP score",
@@ -32,6 +33,16 @@ def describe_candidate(candidate: Candidate) -> str:
     details += [f"{candidate.count} features"] if candidate.count else []
     title = classifier_title(candidate.classifier)
     return f"{title} ({', '.join(details)})" if details else title
+
+
+def describe_validation(data: Dataset, validation: Validation) -> str:
+    if data.locked:
+        patients = len(set(data.patients[data.tested]))
+        return f"a locked test set of {data.tested.sum()} nodules in {patients} other patients"
+    if validation.leave_out:
+        return f"leaving out each {validation.leave_out} in turn"
+    repeats = f", repeated {validation.repeats} times" if validation.repeats > 1 else ""
+    return f"stratified {validation.folds}-fold cross-validation by patient{repeats}"
 
 
 def describe_fitting(recipe: Recipe, columns: Columns) -> str:

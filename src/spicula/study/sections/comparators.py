@@ -1,0 +1,91 @@
+"""What a model is set beside: size alone, the clinical formulas and human readers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from spicula.core.errors import InputError
+from spicula.core.geometry import Array
+from spicula.models.risk import Facts, risks
+from spicula.study.auc import auc
+from spicula.study.calibration import Platt
+from spicula.study.dataset import Dataset
+from spicula.study.decisions import operating_point, youden_threshold
+from spicula.study.sections.performance import beside_model
+from spicula.study.splits import Split
+from spicula.study.validation import Predictions
+
+# On the papers' scale of 1 to 5, 3 is "not sure".
+READER_CALLS_ABOVE = 3
+
+
+def size_alone(data: Dataset, splits: Sequence[Split]) -> Predictions | None:
+    """Ranked by diameter; its probability and threshold are fitted in each training part."""
+    if data.diameter_mm is None:
+        return None
+    margin = np.log(data.diameter_mm)
+    if auc(data.y[data.training], margin[data.training]) < 0.5:
+        margin = -margin
+    scores = np.zeros((splits[-1].repeat + 1, len(margin)))
+    called = np.zeros(scores.shape, bool)
+    for split in splits:
+        y, known = data.y[split.train], margin[split.train]
+        scores[split.repeat, split.test] = Platt.fit(y, known)(margin[split.test])
+        called[split.repeat, split.test] = margin[split.test] >= youden_threshold(y, known)
+    tested = data.tested
+    return Predictions("size", scores[:, tested], called[:, tested], margin[None, tested])
+
+
+def clinical_risks(data: Dataset) -> tuple[dict[str, Array], list[str]]:
+    """Brock and Mayo for the tested rows, NaN where a fact is missing; and the facts' faults."""
+    table = data.table[data.tested]
+    facts = table[[name for name in table if Facts.name_of(name)]].rename(columns=Facts.name_of)
+    if facts.empty or not {"long_axis_mm", "nodule_type"} <= set(table.columns):
+        return {}, []
+    found: dict[str, Array] = {}
+    faults = []
+    nodules = table[["id", "long_axis_mm", "nodule_type"]].itertuples(index=False)
+    for row, ((id, long_axis_mm, type), cells) in enumerate(
+        zip(nodules, facts.to_dict("records"), strict=True)
+    ):
+        try:
+            known = risks(Facts.parse(cells), long_axis_mm, type)
+        except InputError as error:
+            faults.append(f"Row {id}: {error}")
+            continue
+        for risk in known:
+            if risk.probability is not None:
+                found.setdefault(risk.name, np.full(len(table), np.nan))[row] = risk.probability
+    return found, faults
+
+
+def reader_scores(data: Dataset, scores: pd.DataFrame) -> dict[str, Array]:
+    """From `id`, `reader` and `score`: each reader's for the tested rows, NaN where not read."""
+    ids = data.table["id"][data.tested]
+    return {
+        str(reader): own.set_index("id")["score"].reindex(ids).to_numpy(float)
+        for reader, own in scores.groupby("reader")
+    }
+
+
+def comparators_table(
+    data: Dataset, formulas: Mapping[str, Array], readers: Mapping[str, Array], model: Predictions
+) -> pd.DataFrame:
+    y, patients = data.y[data.tested], data.patients[data.tested]
+    rows = [
+        {"name": name, "kind": "formula", **beside_model(data, scores[None], model)}
+        for name, scores in formulas.items()
+    ]
+    for name, scores in readers.items():
+        read = ~np.isnan(scores)
+        called = scores[read] > READER_CALLS_ABOVE
+        rows.append(
+            {"name": f"reader {name}", "kind": "reader", **beside_model(data, scores[None], model)}
+            | operating_point(y[read], called, patients[read])
+            | {"decision_auc": auc(y[read], called)}
+            | {"model_decision_auc": auc(y[read], model.called[:, read])}
+        )
+    return pd.DataFrame(rows)
