@@ -1,4 +1,4 @@
-"""One nodule as a page: SVG over small PNGs, since Matplotlib alone would double `analyze`'s time."""
+"""One nodule as a page: SVG over small PNGs, since Matplotlib is too slow to import."""
 
 from __future__ import annotations
 

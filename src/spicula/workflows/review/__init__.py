@@ -1,0 +1,1 @@
+"""Reviewing outlines and reading cases blinded: what the viewer does, apart from the web."""
