@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from spicula.reports.analysis import Analysis
 
 _MARKUPS = (".json", ".fcsv")
+Slice = Annotated[
+    int | None, typer.Option(metavar="K", help="Bounds segvac and contour; counted as in --voxel.")
+]
 
 
 def command(
@@ -32,8 +35,8 @@ def command(
     series: options.Series = None,
     method: options.Method = "learned",
     segmenter: options.Segmenter = None,
-    first_slice: Annotated[int | None, typer.Option(help="For segvac and contour.")] = None,
-    last_slice: Annotated[int | None, typer.Option(help="For segvac and contour.")] = None,
+    first_slice: Slice = None,
+    last_slice: Slice = None,
     add: Annotated[
         list[str] | None, typer.Option(metavar="X,Y,Z", help="Add the part at this click.")
     ] = None,

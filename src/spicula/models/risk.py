@@ -136,7 +136,7 @@ def _mayo(facts: Facts, long_axis_mm: float) -> Risk:
 
 def _obstacle(facts: Facts, needed: tuple[str, ...], size_mm: float, smallest_mm: float) -> str:
     if missing := [name for name in needed if getattr(facts, name) is None]:
-        return f"needs {', '.join(missing)}"
+        return f"needs {', '.join(missing).replace('_', ' ')}"
     if not smallest_mm <= size_mm <= _LARGEST_MM:
         span = f"{smallest_mm:g} to" if smallest_mm else "up to"
         return f"made for nodules of {span} {_LARGEST_MM:g} mm; this one is {size_mm:.1f} mm"

@@ -83,6 +83,10 @@ def analyze(
     }
     with progress_bar("Analysing", 4) as advance:
         ct = read_scan(scan, series=series)
+        if "dicom" in export:
+            from spicula.io.exports import check_exportable
+
+            check_exportable(ct)
         advance()
         if mask is not None:
             given, warnings = read_mask(mask, ct, segment=segment)

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from spicula.core.geometry import Point, Volume, as_point
 from spicula.core.nodule import Nodule
 from spicula.core.scan import Scan
 from spicula.features import catalogue
@@ -25,6 +24,7 @@ from spicula.models.scoring import families_of, settings_of
 from spicula.segmentation.click import outline_at
 from spicula.segmentation.outline import Outline
 from spicula.segmentation.overlap import overlap
+from spicula.segmentation.parts import middle_of
 from spicula.workflows.analyze import analyze_outline
 from spicula.workflows.runner.job import Result
 
@@ -40,7 +40,7 @@ def outline_of(scan: Scan, case: Case) -> Outline:
 
 @dataclass(frozen=True)
 class Segmenting:
-    """The mask comes back as the bytes of its file, so that a resumed run need not open the scan."""
+    """The mask comes back as its file's bytes, so a resumed run need not open the scan."""
 
     method: str
     segmenter: Path | None
@@ -52,7 +52,7 @@ class Segmenting:
 
     def __call__(self, scan: Scan, case: Case) -> Result:
         given = outline_of(scan, case) if case.mask else None
-        click = case.click or _middle(given.mask)  # type: ignore[union-attr]
+        click = case.click or middle_of(given.mask)  # type: ignore[union-attr]
         outline = outline_at(scan, click, method=self.method, segmenter=self.segmenter)
         facts: dict[str, Any] = {
             "volume_mm3": outline.mask.values.sum() * scan.grid.voxel_mm3,
@@ -140,9 +140,3 @@ class Predicting:
 @lru_cache(maxsize=1)
 def _loaded(job: Predicting) -> Model:
     return Model.load(job.path)
-
-
-def _middle(mask: Volume) -> Point:
-    """The voxel of the mask nearest its centroid: the click of a row that has none."""
-    points = mask.grid.point_at(np.argwhere(mask.values))
-    return as_point(points[np.linalg.norm(points - points.mean(0), axis=1).argmin()])
