@@ -82,10 +82,12 @@ def _around_the_body(image: Volume, air: Array, inner: Array, nodule: Array | No
     lung[0] = True
     outside[pockets[:, [0, -1]]] = outside[pockets[:, :, [0, -1]]] = True
     outside &= (total_hu < ROOM_AIR_BELOW_HU * voxels) & ~lung
-    # Judged by share, since a thin patient's lung comes this near the skin in places.
+    # A thin patient's lung comes this near the skin in places, and any lung this near a bronchus
+    # that the image cuts. But it does so with little of itself, or is the larger of the two.
     near = dilated(outside.take(pockets), THINNEST_CHEST_WALL_MM, spacing)
     sizes = np.bincount(pockets.ravel(), minlength=count + 1)
-    outside |= np.bincount(pockets[near], minlength=count + 1) > 0.02 * sizes
+    beside = np.bincount(pockets[near], minlength=count + 1) > 0.02 * sizes
+    outside |= beside & (sizes < sizes[outside].sum())
     return (outside & ~lung).take(pockets)
 
 

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
-import numpy as np
-
+from spicula.features.context import Context
+from spicula.features.vessels.search import Search
 from spicula.features.vessels.statistics import declare, summarised
-from spicula.features.vessels.tree import VesselTree, grow, searched_region
-
-if TYPE_CHECKING:
-    from spicula.features.context import Context
+from spicula.features.vessels.tree import VesselTree, grow
 
 __all__ = ["DEPARTURES", "METHOD", "VesselTree", "compute", "declare", "vessels_of"]
 
@@ -48,18 +45,11 @@ def vessels_of(context: Context) -> VesselTree:
 
 
 def _attached(context: Context) -> VesselTree:
-    reach_mm = context.settings.vessel_reach_mm
-    box = context.grid.box_around(context.grid.cropped(context.box).corners(), reach_mm + 3)
-    image, lung, measured = context.image.cropped(box), context.lung[box], context.measured[box]
-    nodule, near = context.mask.values[box], context.distance_mm[box] <= reach_mm
-    sought = near & lung
-    if any(sought.take([0, -1], axis).any() for axis in range(3)) or np.any(sought & ~measured):
+    search = Search.around(context, context.lung)
+    if search.cut_off:
         context.warn(
-            f"The image ends within {reach_mm:g} mm of the nodule, "
+            f"The image ends within {context.settings.vessel_reach_mm:g} mm of the nodule, "
             "so the vessel features describe only the vessels inside it."
         )
-    region, threshold_hu = searched_region(
-        image, lung, near & measured & ~nodule, context.settings.vessel_tolerance_hu
-    )
-    tree = grow(image, nodule, region, threshold_hu)
-    return VesselTree(tree.mask.placed_on(context.grid), tree.curves, tree.region_mm3)
+    tree = grow(search, context.mask.placed_on(search.image.grid).values)
+    return replace(tree, mask=tree.mask.placed_on(context.grid))

@@ -9,11 +9,10 @@ import numpy as np
 from spicula.core.geometry import Array, Volume
 from spicula.features.vessels import marching
 from spicula.features.vessels.curves import Curves, smoothed
+from spicula.features.vessels.search import Search
 from spicula.segmentation.morphology import dilated
 
-# The wall's blurred surface, and folds of pleura, are as bright as vessels.
-WALL_CLEARANCE_MM = 2.5
-# So is a nodule's own blurred rim.
+# A nodule's blurred rim is as bright as a vessel.
 RIM_MM = 2.0
 SHORTEST_TWIG_MM = 3.0
 SHORTEST_BRANCH_MM = 4.0
@@ -34,22 +33,10 @@ class VesselTree:
         return [] if self.curves is None else np.split(self.curves.points, self.curves.starts[1:])
 
 
-def searched_region(
-    image: Volume, lung: Array, near: Array, tolerance_hu: float
-) -> tuple[Array, float]:
-    """The lung within `near` that is clear of the wall, and the HU above which it is vessel."""
-    region = lung & near
-    if not region.any():
-        return region, np.inf
-    threshold = float(np.median(image.values[region])) / 2 + tolerance_hu
-    wall = ~lung & (image.values > threshold)
-    return region & ~dilated(wall, WALL_CLEARANCE_MM, image.grid.spacing_zyx), threshold
-
-
-def grow(image: Volume, source: Array, region: Array, threshold_hu: float) -> VesselTree:
-    """Grow from the boolean `source` through the bright voxels of `region`. Voxels are cubes."""
+def grow(search: Search, source: Array) -> VesselTree:
+    """Grow from the boolean `source` through the bright voxels of the searched region."""
+    image, region, threshold_hu = search.image, search.region & ~source, search.threshold_hu
     grid, voxel_mm = image.grid, image.grid.spacing_zyx[0]
-    region = region & ~source
     contrast = np.pad((image.values - np.float32(threshold_hu)) * region, _BORDER)
     voxels = np.flatnonzero(contrast > 0)
     neighbours = marching.neighbours_of(voxels, contrast.shape)
