@@ -95,6 +95,9 @@ class Scan:
 
     def refuse_gaps_near(self, points: ArrayLike) -> None:
         """Refuse to measure between LPS `points` if a slice there or beside them is lacking."""
+        if self.sources:
+            # Only decoding shows whether a compressed slice is sound.
+            self.read(self.grid.box_around(points, BESIDE_MM))
         for gap in self.gaps:
             if gap.distance_mm(points) <= BESIDE_MM:
                 raise InputError(

@@ -14,6 +14,7 @@ import pandas as pd
 
 from spicula.core.errors import InputError
 from spicula.core.geometry import Point, as_point
+from spicula.io.paths import relative_path
 from spicula.io.table_cells import number_in
 from spicula.io.tables import normalised, read_table
 
@@ -51,9 +52,7 @@ class Cohort:
 
         def moved(cell: str) -> str:
             path = _path(cell)
-            if path.is_absolute() or here.anchor != there.anchor:
-                return (here / path).as_posix()
-            return Path(os.path.relpath(here / path, there)).as_posix()
+            return path.as_posix() if path.is_absolute() else relative_path(here / path, there)
 
         table = self.table.copy()
         for column in table.columns.intersection(_PATH_COLUMNS):
@@ -85,6 +84,9 @@ def read_cohort(source: str | Path | pd.DataFrame, *, need_nodule: bool = True) 
     else:
         table.insert(0, "id", numbered)
     _check_ids(name, table["id"].tolist())
+    if "patient" in table:
+        # Text pasted on a Mac codes accents differently, which would make two patients of one.
+        table["patient"] = table["patient"].str.normalize("NFC")
     cells = table[table.columns.intersection(_CASE_COLUMNS)].to_dict("records")
     rows = ({key: cell for key, cell in row.items() if pd.notna(cell)} for row in cells)
     return Cohort(table, folder, [_case(row, folder, need_nodule) for row in rows])

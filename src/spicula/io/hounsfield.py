@@ -6,11 +6,13 @@ import numpy as np
 
 from spicula.core.errors import InputError
 from spicula.core.geometry import Array
-from spicula.core.scan import PADDING_BELOW_HU
+from spicula.core.scan import PADDING_BELOW_HU, PADDING_HU
 from spicula.io.voxels import Voxels
 
 _AERATED_BELOW_HU = -300
 _PLANES_SAMPLED = 32
+# A phantom without noise has a few values, and its lung is all of the lowest one.
+_PAINTED_VALUES = 50
 
 
 def check_hounsfield(name: object, image: Voxels) -> None:
@@ -38,11 +40,16 @@ def _fault(values: Array) -> str | None:
     def share(above: float, below: float) -> float:
         return np.count_nonzero((rest > above) & (rest < below)) / max(rest.size, 1)
 
-    if share(-1100, _AERATED_BELOW_HU) < 0.001 and min(share(-1, 400), share(900, 1200)) > 0.01:
+    # Of 796 cubes of 50 mm around real nodules, none is less than 18% aerated.
+    aerated = share(-1100, _AERATED_BELOW_HU)
+    is_airless = aerated < 0.005 and np.unique(rest).size > _PAINTED_VALUES
+    if aerated < 0.02 and share(900, 1200) > 0.01 and share(-1, 400) > 0.01:
         return "its values seem offset by 1024, with lung above 0 and soft tissue near 1050"
     if share(-2100, PADDING_BELOW_HU) > 0.1 and share(-200, 200) < share(-1100, -900) / 4:
         return "its values seem offset by -1024, with lung near -1900"
-    if low > _AERATED_BELOW_HU:
-        kind = "a mask or a normalised image" if high - low <= 20 else "a windowed image, or no CT"
-        return f"its values run from {low:.4g} to {high:.4g}, like those of {kind}"
+    if share(-np.inf, PADDING_HU - 100) > max(aerated, 0.1):
+        return f"its values seem scaled, with lung far below -1000 (the lowest is {low:.6g})"
+    if low > _AERATED_BELOW_HU or is_airless:
+        kind = "a mask or a normalised image" if high - low <= 20 else "a windowed or offset image"
+        return f"its values, from {low:.4g} to {high:.4g}, hold no lung, like those of {kind}"
     return None

@@ -32,6 +32,12 @@ class StoredImage:
     layers: Array
     affine: Array
     fields: dict[str, str] = field(default_factory=dict)
+    rescale: tuple[float, float] = (1.0, 0.0)
+
+    def rescaled(self, stored: Array) -> Array:
+        """The values that a part of `layers` stands for."""
+        slope, intercept = self.rescale
+        return stored if self.rescale == (1, 0) else stored * np.float32(slope) + intercept
 
 
 def is_image_file(path: Path) -> bool:
@@ -82,7 +88,8 @@ def _read_nifti(path: Path) -> StoredImage:
                 raise InputError(f"{path} states no voxel size. Convert it again from DICOM.")
             header.check_fix(logger=logging.Logger("unheard", logging.CRITICAL))
             _check_shape(path, header.get_data_shape()[::-1])
-            values = np.asarray(ArrayProxy(file, header, mmap=not compressed)).T
+            proxy = ArrayProxy(file, header, mmap=not compressed)
+            values = np.asarray(proxy.get_unscaled()).T
             file.read(1)  # Reaching the end is what verifies a gzip checksum.
             layers = values.reshape(-1, *values.shape[-3:])
             affine = RAS_TO_LPS @ header.get_best_affine()
@@ -94,7 +101,8 @@ def _read_nifti(path: Path) -> StoredImage:
         affine = np.diag([*header["pixdim"][1:4], 1.0])
     affine[:3] *= _MM_PER_NIFTI_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
     layers = layers.astype(layers.dtype.newbyteorder("="), copy=False)
-    return StoredImage(str(path), layers, affine[:, [2, 1, 0, 3]])
+    rescale = float(proxy.slope), float(proxy.inter)
+    return StoredImage(str(path), layers, affine[:, [2, 1, 0, 3]], rescale=rescale)
 
 
 def _read_with_itk(path: Path) -> StoredImage:

@@ -32,10 +32,14 @@ def split_lesions(name: str, mask: Volume) -> tuple[list[Volume], tuple[str, ...
     sizes = np.bincount(groups[mask.values])
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     is_speck = sizes[order] < SPECK_SHARE * sizes.sum()
+    if sizes[order[is_speck]].sum() > _ALL_SPECKS_SHARE * sizes.sum():
+        is_speck[:] = False
     dropped = sizes[order[is_speck]].sum()
-    if dropped > _ALL_SPECKS_SHARE * sizes.sum():
-        raise InputError(f"{name} is scattered in {len(order)} pieces. Give a mask of one nodule.")
-    lesions = [Volume(groups == group, mask.grid).trimmed() for group in order[~is_speck]]
+    boxes = ndimage.find_objects(groups)
+    lesions = [
+        Volume(groups[boxes[group - 1]] == group, mask.grid.cropped(boxes[group - 1]))
+        for group in order[~is_speck]
+    ]
     if not dropped:
         return lesions, ()
     specks = "a speck" if is_speck.sum() == 1 else f"{is_speck.sum()} specks"

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spicula.core.errors import InputError
-from spicula.core.geometry import Volume
+from spicula.core.geometry import Array, Box, Volume
 from spicula.core.scan import Scan
 from spicula.io.image_files import StoredImage, is_image_file, read_image
 from spicula.io.images import write_voxels
@@ -68,6 +70,16 @@ def write_mask(mask: Volume, scan: Scan, path: str | Path) -> None:
     write_voxels(voxels, path, slicer_fields if path.name.endswith(".seg.nrrd") else None)
 
 
+def write_bit_masks(masks: list[Volume], scan: Scan, path: Path) -> None:
+    """Up to eight masks that may overlap, as one image on the native grid: bit n is mask n."""
+    layers = [onto_native(mask, scan, file_lattice(scan)) for mask in masks]
+
+    def read(box: Box) -> Array:
+        return reduce(np.bitwise_or, (layer.read(box) << n for n, layer in enumerate(layers)))
+
+    write_voxels(replace(layers[0], read=read), path)
+
+
 def _empty(name: str) -> InputError:
     return InputError(f"{name} is empty. Give a mask that marks the nodule, or a click.")
 
@@ -82,9 +94,9 @@ def _segments(
 
             return str(source), dicom_segments(source, scan), ()
     image = read_image(source)
-    _check_geometry(image, scan)
     segments = image_segments(image)
     if not is_slice_for_slice(image, native_of(scan)):
+        _check_geometry(image, scan)
         return image.name, segments, ()
     note = (
         "The mask was drawn as if the slices were evenly stacked, and was matched to them in turn."

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from spicula.core.errors import InputError
@@ -19,16 +21,32 @@ def existing(source: str | os.PathLike[str]) -> Path:
     return path
 
 
+def relative_path(path: Path, folder: Path) -> str:
+    """How a table in `folder` names `path`. Both are absolute; Windows has no way across drives."""
+    return (
+        Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path
+    ).as_posix()
+
+
+def walk(folder: Path, *, deep: bool = True) -> Iterator[Path]:
+    """Files in order of name, through links. Hidden ones, which systems add, are skipped."""
+    waiting, seen = [folder], set()
+    while waiting:
+        parent = waiting.pop()
+        if (real := parent.resolve()) in seen or not os.access(parent, os.R_OK):
+            continue
+        seen.add(real)
+        with os.scandir(parent) as listing:
+            entries = sorted((e for e in listing if e.name[0] != "."), key=lambda e: e.name)
+        yield from (parent / entry.name for entry in entries if entry.is_file())
+        waiting += [parent / entry.name for entry in reversed(entries) if deep and entry.is_dir()]
+
+
 def files_under(folder: Path, *, deep: bool = True) -> list[Path]:
-    """Files in order of name. Hidden files and folders, which systems leave about, are skipped."""
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if deep and not name.startswith("."))
-        within = Path(parent)
-        paths = (within / name for name in sorted(names) if not name.startswith("."))
-        found += filter(Path.is_file, paths)
-        if len(found) > MAX_FILES:
-            raise InputError(
-                f"{folder} holds more than {MAX_FILES:,} files. Give the folder of one series."
-            )
-    return found
+    """The files of `walk`, if there are no more than one scan could need."""
+    files = list(islice(walk(folder, deep=deep), MAX_FILES + 1))
+    if len(files) > MAX_FILES:
+        raise InputError(
+            f"{folder} holds more than {MAX_FILES:,} files. Give the folder of one series."
+        )
+    return files

@@ -8,7 +8,7 @@ import numpy as np
 
 from spicula.core.geometry import Array
 from spicula.core.scan import Native
-from spicula.io.dicom.spacing import SAME_PLANE_MM, even_lattice
+from spicula.io.dicom.spacing import SAME_PLANE_MM, even_lattice, missing_after
 from spicula.io.image_files import StoredImage
 from spicula.io.limits import check_voxels
 from spicula.io.segments import Segment
@@ -22,7 +22,7 @@ from spicula.io.voxels import (
 )
 
 # Outlines further apart than the thickest usual slice are not of neighbouring slices.
-_THICKEST_MM = 5.0
+_THICKEST_MM = 5.0 + SAME_PLANE_MM
 
 
 def slice_origins(native: Native) -> Array:
@@ -41,12 +41,12 @@ def stacked(
 ) -> Voxels:
     """Boolean planes as one mask, from their first pixels' LPS points and their two pixel steps.
 
-    Planes between those given are empty. Where the planes lie on the scan's slices, those
-    say which planes there are; otherwise `step_mm` does, or else the closest two.
+    Planes between those given are empty. Where the planes lie on the slices of an uneven scan,
+    those say which planes there are; otherwise `step_mm` does, or else their own spacing.
     """
     normal = unit_normal(steps)
     heights = origins @ normal
-    levels = _levels(np.sort(heights), normal, native, step_mm)
+    levels = _levels(heights, normal, native, step_mm)
     start, step, places = even_lattice(levels)
     check_voxels("The mask", (int(places[-1]) + 1, *planes.shape[1:]))
     drawn = np.zeros((len(levels), *planes.shape[1:]), bool)
@@ -61,23 +61,32 @@ def stacked(
 
 
 def _levels(heights: Array, normal: Array, native: Native, step_mm: float | None) -> Array:
-    """Heights of all planes from the one below the first drawn to the one above the last."""
-    rises = np.diff(heights)
-    closest = rises[rises > SAME_PLANE_MM].min(initial=np.inf)
+    """Heights of the drawn planes, and of the empty planes beside them."""
+    drawn = _distinct(heights)
     scans_mm = np.abs(normal @ native.affine[:3, :3]).max()
-    if not step_mm:
-        step_mm = closest if closest <= _THICKEST_MM + SAME_PLANE_MM else scans_mm
     parallel = abs(normal @ unit_normal(native.affine[:3, 1:3].T)) > 1 - ROUNDED_COSINE**2
     if parallel and native.slices is not None:
         slices = np.sort(slice_origins(native) @ normal)
-        misses = np.abs(slices - heights[:, None])
+        misses = np.abs(slices - drawn[:, None])
         if misses.min(axis=1).max() < ROUNDED_VOXELS * scans_mm:
             first, last = misses[[0, -1]].argmin(axis=1)
             return slices[max(first - 1, 0) : last + 2]
-    count = round((heights[-1] - heights[0]) / step_mm)
-    step = (heights[-1] - heights[0]) / count if count else step_mm
-    check_voxels("The mask", (count, 1024))
-    return heights[0] + step * np.arange(-1, count + 2)
+    rises = np.diff(drawn)
+    closest = rises.min(initial=np.inf)
+    step = min(step_mm or (closest if closest <= _THICKEST_MM else scans_mm), closest)
+    if step_mm:
+        breaks = np.flatnonzero(rises > 1.5 * step)
+    else:
+        skipped = [at for at, _ in missing_after(drawn)] if rises.size else []
+        breaks = np.union1d(np.flatnonzero(rises > max(_THICKEST_MM, 1.5 * step)), skipped)
+    breaks = breaks.astype(int)
+    empty = [drawn[[*breaks, -1]] + step, drawn[[0, *(breaks + 1)]] - step]
+    return _distinct(np.concatenate([drawn, *empty]), step / 2)
+
+
+def _distinct(heights: Array, apart_mm: float = SAME_PLANE_MM) -> Array:
+    rising = np.sort(heights)
+    return rising[np.diff(rising, prepend=-np.inf) > apart_mm]
 
 
 def is_slice_for_slice(image: StoredImage, native: Native) -> bool:

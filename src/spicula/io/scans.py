@@ -81,7 +81,7 @@ def _image_scan(image: StoredImage) -> Scan:
         raise InputError(f"{image.name} holds a single slice. Give the whole volume.")
 
     def read(box: Box) -> Array:
-        part = values[box]
+        part = image.rescaled(values[box])
         if part.dtype.kind != "f":
             return part
         return np.where(np.isfinite(part), part, PADDING_HU).astype(np.float32, copy=False)

@@ -10,12 +10,15 @@ from functools import partial
 import numpy as np
 
 from spicula.core.errors import InputError
-from spicula.core.geometry import Array
 from spicula.io.image_files import StoredImage
 from spicula.io.voxels import Voxels
 
 # An 8-bit mask that reaches 255 through more values than this has soft edges, not labels.
 _MOST_LABELS_BELOW_255 = 6
+_MOST_LABELS = 255
+_ROUNDED_LABEL = 0.02
+# The value of a voxel that is wholly inside a fractional mask.
+_FULL_VALUES = (1, 255)
 _MOST_LISTED = 30
 
 
@@ -30,7 +33,7 @@ class Segment:
 
 def image_segments(image: StoredImage) -> list[Segment]:
     """The segments that a Slicer file declares, or else one for each value."""
-    layers = [Voxels.of(layer, image.affine).trimmed() for layer in image.layers]
+    layers = [Voxels.of(image.rescaled(layer), image.affine).trimmed() for layer in image.layers]
     keys = [key for key in image.fields if re.fullmatch(r"Segment\d+_ID", key)]
     if keys:
         indices = sorted(int(key[7:-3]) for key in keys)
@@ -40,26 +43,26 @@ def image_segments(image: StoredImage) -> list[Segment]:
         raise InputError(
             f"{image.name} holds {len(layers)} volumes. Save the nodule's mask on its own."
         )
-    [layer] = layers
-    values = np.nan_to_num(layer.whole())
+    values = np.nan_to_num(layers[0].whole())
+    if values.dtype.kind == "f" and np.abs(values - values.round()).max() < _ROUNDED_LABEL:
+        values = values.round()
+    layer = Voxels.of(values, layers[0].affine)
     labels = np.unique(values[values != 0])
-    if labels.size and (labels[0] < -0.5 or labels[-1] > 255 < labels.size):
-        raise InputError(
-            f"{image.name} is not a mask: its values run from {values.min():g} to "
-            f"{values.max():g}. Are the image and the mask swapped?"
-        )
-    if (full := _full_value(labels)) is not None:
-        inside = Voxels.of(values >= full / 2, layer.affine)
-        return [Segment(round(full), "", inside.trimmed)]
-    return [Segment(int(label), "", partial(_valued, layer, label)) for label in labels]
-
-
-def _full_value(labels: Array) -> float | None:
-    """The value of a voxel wholly inside, where the mask is fractional."""
-    if (labels != np.round(labels)).any():
-        # Cubic interpolation overshoots 1.
-        return 1.0 if labels[-1] < 1.5 else float(labels[-1])
-    return 255.0 if labels.size > _MOST_LABELS_BELOW_255 and labels[-1] == 255 else None
+    if not labels.size:
+        return []
+    low, high = float(values.min()), float(values.max())
+    if (labels == labels.round()).all():
+        is_soft = high == 255 and labels.size > _MOST_LABELS_BELOW_255
+        if low >= 0 and labels.size <= _MOST_LABELS and not is_soft:
+            return [Segment(int(label), "", partial(_valued, layer, label)) for label in labels]
+    for full in _FULL_VALUES:
+        # Cubic interpolation overshoots at both ends.
+        if low > -full / 2 and high < 1.5 * full and (full == 1 or high > full / 2):
+            return [Segment(full, "", Voxels.of(values >= full / 2, layer.affine).trimmed)]
+    raise InputError(
+        f"{image.name} is not a mask: its values, from {low:g} to {high:g}, are neither labels "
+        "nor fractions. Are the image and the mask swapped?"
+    )
 
 
 def _valued(layer: Voxels, label: float) -> Voxels:

@@ -26,14 +26,22 @@ def as_text(cells: pa.ChunkedArray) -> pd.Series:
     return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas().astype("str")
 
 
+def has_decimal_commas(rows: list[list[str]], delimiter: str) -> bool:
+    """Whether a cell holds one beyond doubt. Semicolons between cells leave none."""
+    cells = "\n".join(map("\n".join, rows))
+    numbers = re.findall(r"(?m)^ *[-−]?\d+,\d+ *$", cells) if "," in cells else []
+    return any(delimiter == ";" or not re.match(_GROUPED, number.strip()) for number in numbers)
+
+
 def as_values(where: str, cells: pa.ChunkedArray, *, decimal_comma: bool) -> pd.Series:
     """Numbers or booleans if every cell that is filled holds one, otherwise text.
 
-    `decimal_comma` says whether the file's separator suggests a country that writes them.
+    `decimal_comma` is the habit of the rest of the file, which settles what '1,234' means.
     """
-    if (plain := _plain_floats(cells)) is not None and not decimal_comma:
+    if not decimal_comma and (plain := _plain_floats(cells)) is not None:
         return plain
-    trimmed = pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-")
+    trimmed = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKD"))
+    trimmed = _ungrouped(pc.replace_substring(trimmed, "−", "-"))
     lower = pc.utf8_lower(trimmed)
     if _all(pc.is_in(lower, _TRUTHS)):
         return pc.equal(lower, "true").to_pandas()
@@ -42,11 +50,20 @@ def as_values(where: str, cells: pa.ChunkedArray, *, decimal_comma: bool) -> pd.
         return as_text(cells)
     if not _all(_matches(filled, _NUMBER)) or pc.any(_matches(filled, _CODE)).as_py():
         return as_text(cells)
-    if not decimal_comma:
-        _refuse_ambiguous(where, filled.filter(pc.match_substring(filled, ",")))
+    _refuse_ambiguous(
+        where, filled.filter(pc.match_substring(filled, "." if decimal_comma else ","))
+    )
     numbers = pc.utf8_ltrim(pc.replace_substring(filled, ",", "."), "+")
     whole = not filled.null_count and _all(_matches(numbers, r"^-?\d{1,16}$"))
     return numbers.cast(pa.int64() if whole else pa.float64()).to_pandas()
+
+
+def _ungrouped(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without separators of thousands, where a cell leaves no doubt that this is what they are."""
+    for mark, fraction in ((",", r"\.\d+|,\d{3}"), (".", r",\d+|\.\d{3}"), (" ", r"([.,]\d+)?")):
+        grouped = _matches(cells, rf"^[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+({fraction})$")
+        cells = pc.if_else(grouped, pc.replace_substring(cells, mark, ""), cells)
+    return cells
 
 
 def _plain_floats(cells: pa.ChunkedArray) -> pd.Series | None:
@@ -63,7 +80,7 @@ def _refuse_ambiguous(where: str, marked: pa.ChunkedArray) -> None:
     if len(marked) and _all(_matches(marked, _GROUPED)):
         raise InputError(
             f"{where}: '{marked[0]}' could be a decimal or a number of thousands. "
-            "Write decimals with a point, and no separator between thousands."
+            "Write all decimals with a point, and no separator between thousands."
         )
 
 

@@ -31,7 +31,7 @@ def text_rows(path: Path, lines: Iterator[str]) -> tuple[Iterator[Row], str]:
         return _is_telling(header), alike, len(header)
 
     delimiter = max(_DELIMITERS, key=merit)
-    rows = csv.reader(chain(head, lines), delimiter=delimiter, skipinitialspace=True)
+    rows = csv.reader(chain(head, lines), delimiter=delimiter, skipinitialspace=True, strict=True)
     return _from_header(path, rows), delimiter
 
 
@@ -40,7 +40,7 @@ def sheet_rows(path: Path) -> Iterator[Row]:
     if path.suffix.lower() != ".xls":
         with ZipFile(path) as archive:
             check_archive(archive)
-    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False)
+    sheets = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="calamine")
     used = [sheet.fillna("").to_numpy().tolist() for sheet in sheets.values() if not sheet.empty]
     telling = [rows for rows in used if any(map(_is_telling, rows[:_HEADER_WITHIN_ROWS]))]
     return _from_header(path, (telling or used or [[]])[0])

@@ -13,12 +13,14 @@ from zipfile import BadZipFile
 
 import pandas as pd
 import pyarrow as pa
+from python_calamine import CalamineError
 
 from spicula.core.errors import InputError
 from spicula.core.files import atomic
 from spicula.io.limits import MAX_BYTES
 from spicula.io.paths import existing
-from spicula.io.table_cells import as_text, as_values, guarded
+from spicula.io.table_cells import as_text, as_values, guarded, has_decimal_commas
+from spicula.io.table_csv import CELLS_AT_ONCE, write_csv
 from spicula.io.table_rows import Row, sheet_rows, text_rows
 
 TEXT_COLUMNS = (
@@ -33,8 +35,7 @@ TEXT_COLUMNS = (
     "error",
 )
 _KNOWN_COLUMNS = (*TEXT_COLUMNS, "x", "y", "z", "label", "split", "score")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
-_CELLS_AT_ONCE = 2**21
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
@@ -48,7 +49,9 @@ def read_table(path: str | Path) -> pd.DataFrame:
         raise
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or .xlsx.") from None
-    except (OSError, ValueError, LookupError, SyntaxError, BadZipFile, csv.Error):
+    except csv.Error as error:
+        raise InputError(f"{path} has a stray or unclosed quote ({error}). Remove it.") from None
+    except (OSError, ValueError, BadZipFile, CalamineError):
         raise InputError(
             f"{path} is damaged or is not a table. Save it again as CSV, .xlsx or Parquet."
         ) from None
@@ -89,8 +92,7 @@ def write_table(
         elif suffix == ".xlsx":
             _spreadsheet_safe(frame).to_excel(scratch, index=False)
         else:
-            separator = "\t" if suffix == ".tsv" else ","
-            _spreadsheet_safe(frame).to_csv(scratch, sep=separator, index=False)
+            write_csv(_spreadsheet_safe(frame), scratch, "\t" if suffix == ".tsv" else ",")
         if provenance is not None and suffix != ".parquet":
             _sidecar(scratch).write_text(json.dumps(dict(provenance), indent=2) + "\n")
         # An older table's settings must never describe this one.
@@ -112,16 +114,17 @@ def _read(path: Path) -> pd.DataFrame:
     if path.suffix.lower() == ".parquet":
         return normalised(pd.read_parquet(path), path)
     if path.suffix.lower() in _WORKBOOKS:
-        return _frame(path, sheet_rows(path), decimal_comma=False)
+        return _frame(path, sheet_rows(path), delimiter="")
     with path.open(encoding="utf-8-sig", newline="") as file:
-        rows, delimiter = text_rows(path, file)
-        return _frame(path, rows, decimal_comma=delimiter == ";")
+        return _frame(path, *text_rows(path, file))
 
 
-def _frame(path: Path, rows: Iterator[Row], *, decimal_comma: bool) -> pd.DataFrame:
+def _frame(path: Path, rows: Iterator[Row], delimiter: str) -> pd.DataFrame:
     header = as_text(pa.chunked_array([next(rows)], pa.string())).fillna("").tolist()
     chunks: list[list[pa.Array]] = [[] for _ in header]
-    while block := list(islice(rows, _CELLS_AT_ONCE // len(header))):
+    decimal_comma = False
+    while block := list(islice(rows, CELLS_AT_ONCE // len(header))):
+        decimal_comma = decimal_comma or has_decimal_commas(block, delimiter)
         for chunk, column in zip(chunks, zip(*block, strict=True), strict=True):
             chunk.append(pa.array(column, pa.string()))
     columns = {}

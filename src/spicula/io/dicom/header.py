@@ -20,6 +20,7 @@ TAGS = {
     "Modality": 0x0008_0060,
     "Manufacturer": 0x0008_0070,
     "PatientID": 0x0010_0020,
+    "ContrastBolusAgent": 0x0018_0010,
     "SliceThickness": 0x0018_0050,
     "ConvolutionKernel": 0x0018_1210,
     "PatientPosition": 0x0018_5100,
@@ -61,9 +62,17 @@ _PREAMBLE_BYTES = 132
 _FIRST_READ_BYTES = 4096
 _LARGEST_HEADER_BYTES = 2**26
 _FOREIGN_SYNTAXES = {"1.2.840.10008.1.2.2": "big-endian", "1.2.840.10008.1.2.1.99": "deflated"}
-_LONG_VRS = frozenset(b"OB OD OF OL OV OW SQ SV UC UN UR UT UV".split())
-_explicit = struct.Struct("<HH2sH").unpack_from
-_implicit = struct.Struct("<HHI").unpack_from
+_LONG_VRS = frozenset(struct.unpack("<13H", b"OBODOFOLOVOWSQSVUCUNURUTUV"))
+_element = struct.Struct("<IHH").unpack_from
+_item = struct.Struct("<HHI").unpack_from
+
+
+def _swapped(tag: int) -> int:
+    """A tag as its four bytes read in a file, where the group is the low half; or the reverse."""
+    return (tag & 0xFFFF) << 16 | tag >> 16
+
+
+_KEYWORDS = {_swapped(tag): keyword for keyword, tag in TAGS.items()}
 
 
 class Damaged(ValueError):
@@ -76,13 +85,13 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    """Elements by tag. Those that are absent or empty read as empty."""
+    """The elements in `TAGS`, by keyword. Those that are absent or empty read as empty."""
 
-    elements: dict[int, bytes]
+    elements: dict[str, bytes]
     explicit: bool
 
     def text(self, keyword: str) -> str:
-        return self.elements.get(TAGS[keyword], b"").strip(b" \0").decode("latin-1")
+        return self.elements.get(keyword, b"").strip(b" \0").decode("latin-1")
 
     def numbers(self, keyword: str) -> tuple[float, ...]:
         """Of a decimal or integer string."""
@@ -91,12 +100,12 @@ class Header:
 
     def integer(self, keyword: str, *, signed: bool = False) -> int | None:
         """Of a binary element."""
-        value = self.elements.get(TAGS[keyword])
+        value = self.elements.get(keyword)
         return int.from_bytes(value, "little", signed=signed) if value else None
 
     def items(self, keyword: str) -> list[Header]:
         try:
-            return _items(self.elements.get(TAGS[keyword], b""), 0, self.explicit)[0]
+            return _items(self.elements.get(keyword, b""), 0, self.explicit)[0]
         except (struct.error, RecursionError):
             raise Damaged from None
 
@@ -145,24 +154,24 @@ def _start(data: bytes) -> int | None:
 def _elements(data: bytes, at: int, end: int, explicit: bool, stop: int) -> tuple[Header, int]:
     """Elements from `at` until `end` or a tag of `stop` or more, and where they ended."""
     # Files misstate their syntax, and private sequences change it, so the bytes decide.
-    vr = data[at + 4 : at + 6]
-    explicit = explicit and vr.isalpha() and vr.isupper()
+    letters = data[at + 4 : at + 6]
+    explicit = explicit and letters.isalpha() and letters.isupper()
+    stop_group = stop >> 16
     elements = {}
     while at < end:
-        if explicit:
-            group, element, vr, length = _explicit(data, at)
-        else:
-            group, element, length = _implicit(data, at)
-        tag = group << 16 | element
-        if tag >= stop:
+        code, vr, length = _element(data, at)
+        if code & 0xFFFF >= stop_group and _swapped(code) >= stop:
             break
         at += 8
-        if explicit and vr in _LONG_VRS:
-            length = _implicit(data, at - 4)[2]
+        if not explicit:
+            length = length << 16 | vr
+        elif vr in _LONG_VRS:
+            length = _item(data, at - 4)[2]
             at += 4
         if length == UNDEFINED_LENGTH:
             length = _items(data, at, explicit)[1] - at
-        elements[tag] = data[at : at + length]
+        if code in _KEYWORDS:
+            elements[_KEYWORDS[code]] = data[at : at + length]
         at += length
     return Header(elements, explicit), at
 
@@ -171,7 +180,7 @@ def _items(data: bytes, at: int, explicit: bool) -> tuple[list[Header], int]:
     """The items of a sequence, and where it ends. Only its delimiter ends it early."""
     items = []
     while at < len(data):
-        _, element, length = _implicit(data, at)
+        _, element, length = _item(data, at)
         at += 8
         if element != 0xE000:
             break

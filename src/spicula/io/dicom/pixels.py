@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from itertools import pairwise
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -63,17 +64,29 @@ def _encapsulated(stream: IO[bytes], frames: int) -> list[Spans]:
     return [tuple(fragments[a:b]) for a, b in pairwise([*firsts, None])]
 
 
-def stored_values(file: File, spans: Spans, header: Header) -> Array:
-    """One frame's integers, before rescaling."""
+def is_direct(file: File, header: Header) -> bool:
+    """Whether a few rows can be read without unpacking the rest."""
+    return isinstance(file, Path) and header.text("TransferSyntaxUID") not in _DECODERS
+
+
+def stored_values(file: File, spans: Spans, header: Header, rows: slice) -> Array:
+    """Some rows of one frame's integers, before rescaling."""
+    kind, shape = _stored_type(header), frame_shape(header)
+    if decoder := _DECODERS.get(header.text("TransferSyntaxUID")):
+        return _decoded(decoder, _bytes(file, spans), kind, shape)[rows]
+    first, end, step = rows.indices(shape[0])
+    count, row_bytes = max(end - first, 0), shape[1] * kind.itemsize
+    data = _bytes(file, ((spans[0][0] + first * row_bytes, count * row_bytes),))
+    return np.frombuffer(data, kind).reshape(count, shape[1])[::step]
+
+
+def _bytes(file: File, spans: Spans) -> bytes:
     pieces = []
     with file.open("rb") as stream:
         for at, length in spans:
             stream.seek(at)
             pieces.append(stream.read(length))
-    data, kind = b"".join(pieces), _stored_type(header)
-    if decoder := _DECODERS.get(header.text("TransferSyntaxUID")):
-        return _decoded(decoder, data, kind, frame_shape(header))
-    return np.frombuffer(data, kind).reshape(frame_shape(header))
+    return b"".join(pieces)
 
 
 def _decoded(decoder: str, data: bytes, kind: np.dtype, shape: tuple[int, int]) -> Array:

@@ -37,10 +37,10 @@ class Slice:
     spacing_mm: tuple[float, ...]
     rescale: tuple[float, ...]
 
-    def stored(self) -> Array:
+    def stored(self, rows: slice = slice(None)) -> Array:
         if not self.spans:
             raise Damaged
-        return stored_values(self.file, self.spans, self.header)
+        return stored_values(self.file, self.spans, self.header, rows)
 
     def hounsfield(self, stored: Array) -> Array:
         return hounsfield(stored, self.header, *self.rescale)

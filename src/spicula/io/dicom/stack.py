@@ -12,7 +12,7 @@ import numpy as np
 from spicula.core.errors import InputError
 from spicula.core.geometry import Array, Box, as_point
 from spicula.core.scan import Acquisition, Gap, Native, Scan
-from spicula.io.dicom.pixels import frame_shape
+from spicula.io.dicom.pixels import frame_shape, is_direct
 from spicula.io.dicom.series import Series, acquisition_of, heights_mm, normal_of
 from spicula.io.dicom.slices import READ_ERRORS, Slice
 from spicula.io.dicom.spacing import SAME_PLANE_MM, even_lattice, missing_after
@@ -26,17 +26,18 @@ from spicula.io.voxels import (
 )
 
 _CACHED_VOXELS = 2**27  # 512 slices of 512 × 512: 256 MB
+_SHARED_PLANES = 0.1
 _HOUNSFIELD_TYPES = ("", "HU", "US", "HU_MOD", "HOUNSFIELD UNITS")  # US: unspecified
 
 
 def stacked_scan(path: Path, series: Series) -> Scan:
     slices = _in_order(path, series.slices)
     header = slices[0].header
-    if not any(one.spans for one in slices):
-        raise InputError(f"{path} is truncated: its pixels are missing. Export or copy it again.")
     if (unit := header.text("RescaleType").upper()) not in _HOUNSFIELD_TYPES:
         raise InputError(f"{path} is in {unit}, not Hounsfield units. Give the conventional CT.")
     native = _native(path, slices)
+    if not any(one.spans for one in slices):
+        raise InputError(f"{path} is truncated: its pixels are missing. Export or copy it again.")
     planes = _Planes(path, slices, native)
     hu = Voxels(native.affine, native.shape, planes.read)
     check_hounsfield(path, hu)
@@ -59,33 +60,35 @@ def _in_order(path: Path, slices: list[Slice]) -> list[Slice]:
     heights = heights_mm(slices)
     order = np.argsort(heights, kind="stable")
     kept: list[Slice] = []
+    clashes = []
     for at, step in zip(order.tolist(), np.diff(heights[order], prepend=-np.inf), strict=True):
         if step > SAME_PLANE_MM:
             kept.append(slices[at])
-        else:
-            kept[-1] = _one_of(path, kept[-1], slices[at])
+            continue
+        pair = sorted((kept[-1], slices[at]), key=acquisition_of)
+        readable = [(one, hu) for one in pair if (hu := _picture(one)) is not None]
+        kept[-1] = readable[0][0] if readable else pair[0]
+        if len(readable) == 2 and not np.array_equal(readable[0][1], readable[1][1]):
+            clashes.append(pair)
+    # Two steps of the table may share the plane at which they meet.
+    few = len(clashes) <= _SHARED_PLANES * len(kept)
+    for first, second in clashes:
+        if not few or acquisition_of(first) == acquisition_of(second):
+            raise InputError(
+                f"{path} mixes several acquisitions in one series: {first.file.name} and "
+                f"{second.file.name} are different slices at one position. Put each acquisition "
+                "in a folder of its own."
+            )
     if len(kept) < 2:
         raise InputError(f"{path} holds a single slice. Give the whole series.")
     return kept
 
 
-def _one_of(path: Path, first: Slice, second: Slice) -> Slice:
-    """Of two slices in one plane: copies, or the meeting ends of two steps of the table."""
-    if acquisition_of(first) != acquisition_of(second):
-        return min(first, second, key=lambda one: (not one.spans, acquisition_of(one)))
-    pictures = []
-    for one, other in ((first, second), (second, first)):
-        try:
-            pictures.append(one.hounsfield(one.stored()))
-        except READ_ERRORS:
-            return other
-    if not np.array_equal(*pictures):
-        raise InputError(
-            f"{path} mixes several acquisitions in one series: {first.file.name} and "
-            f"{second.file.name} are different slices at one position. Put each acquisition in "
-            "a folder of its own."
-        )
-    return first
+def _picture(one: Slice) -> Array | None:
+    try:
+        return one.hounsfield(one.stored())
+    except READ_ERRORS:
+        return None
 
 
 def _native(path: Path, slices: list[Slice]) -> Native:
@@ -115,7 +118,7 @@ class _Planes:
         self._path, self._slices, self._shape = path, slices, native.shape
         self._places = np.arange(len(slices)) if native.slices is None else native.slices
         self._heights, self._normal = heights_mm(slices), normal_of(slices[0])
-        self._stored = lru_cache(_CACHED_VOXELS // np.prod(native.shape[1:]).item())(Slice.stored)
+        self._unpacked = lru_cache(_CACHED_VOXELS // np.prod(native.shape[1:]).item())(Slice.stored)
         self._lock = Lock()
         self._unreadable: set[int] = set()
         self.gaps: list[Gap] = []
@@ -152,10 +155,16 @@ class _Planes:
             if at not in self._unreadable:
                 one = self._slices[at]
                 try:
-                    return float(self._places[at]), one.hounsfield(self._stored(one)[box])
+                    return float(self._places[at]), one.hounsfield(self._stored(one, *box))
                 except READ_ERRORS:
                     self._give_up(at)
         return None
+
+    def _stored(self, one: Slice, rows: slice, columns: slice) -> Array:
+        """The system caches plain files. Only what is costly to unpack is kept here."""
+        if is_direct(one.file, one.header):
+            return one.stored(rows)[:, columns]
+        return self._unpacked(one)[rows, columns]
 
     def _give_up(self, at: int) -> None:
         with self._lock:

@@ -1,0 +1,1 @@
+"""The LIDC-IDRI collection: its readers' outlines and ratings, and its diagnoses."""
