@@ -2,7 +2,8 @@
 
 A family is the module or package of its name here, imported on first use, with two functions:
 `declare(settings) -> list[Feature]` and `compute(context) -> Mapping[str, float]`. Neither
-prefixes its names, and what `compute` leaves out is empty.
+prefixes its names, and what `compute` leaves out is empty. Its `METHOD` and `DEPARTURES` go on the
+reference page.
 """
 
 from __future__ import annotations
@@ -50,9 +51,15 @@ def checked(families: Iterable[str] | str | None) -> tuple[str, ...]:
     return tuple(family for family in FAMILIES if family in names)
 
 
+def require_installed(families: Iterable[str]) -> None:
+    """Refuse a family whose extra is missing, before a cohort fails on it row by row."""
+    if "ibsi" in families:
+        family_module("ibsi").library()
+
+
 def declared(family: str, settings: Settings) -> list[Feature]:
     """The features of a family, in the order of their columns."""
-    return _module(family).declare(settings)
+    return family_module(family).declare(settings)
 
 
 def columns(families: Iterable[str], settings: Settings) -> list[str]:
@@ -71,19 +78,19 @@ def extract(context: Context, families: Iterable[str]) -> dict[str, float]:
     for family in families:
         column_of = _columns(family, context.settings)
         row |= dict.fromkeys(column_of.values(), math.nan)
-        for name, value in _module(family).compute(context).items():
+        for name, value in family_module(family).compute(context).items():
             row[column_of[name]] = float(value)
     return row
+
+
+def family_module(family: str) -> ModuleType:
+    _require_known(family)
+    return import_module(f"spicula.features.{family}")
 
 
 @lru_cache(maxsize=64)
 def _columns(family: str, settings: Settings) -> dict[str, str]:
     return {feature.name: f"{family}.{feature.name}" for feature in declared(family, settings)}
-
-
-def _module(family: str) -> ModuleType:
-    _require_known(family)
-    return import_module(f"spicula.features.{family}")
 
 
 def _require_known(family: str) -> None:

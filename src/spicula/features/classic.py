@@ -40,6 +40,6 @@ def declare(settings: Settings) -> list[Feature]:
 
 
 def compute(context: Context) -> dict[str, float]:
-    box = context.largest_slice
-    pixels = TEXTURE.mapped(context, box)[:, context.mask.values[box][0]]
-    return dict(zip(TEXTURE.names, TEXTURE.summarised(pixels, context, "the nodule"), strict=True))
+    return TEXTURE.measured(
+        context, context.largest_slice, context.nodule_pixels, {"": "the nodule"}
+    )

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
+from spicula.core.errors import InputError
 from spicula.core.geometry import Array, Box, Grid, Volume, bounding_box
 from spicula.core.nodule import Nodule
 from spicula.core.scan import Scan
@@ -17,6 +19,8 @@ from spicula.features.settings import Settings
 
 # A region with less than this share inside the image gives no numbers.
 MIN_INSIDE = 0.8
+# Bounds time and memory. A 100 mm mass at 0.5 mm takes 35 million.
+MAX_VOXELS = 40_000_000
 
 T = TypeVar("T")
 
@@ -48,7 +52,15 @@ class Context:
     @cached_property
     def grid(self) -> Grid:
         """Isotropic, `settings.surround_mm` around the nodule or as far as the image goes."""
-        return self.lattice.grid_around_mask(self.settings.surround_mm)
+        grid = self.lattice.grid_around_mask(self.settings.surround_mm)
+        if math.prod(grid.shape) > MAX_VOXELS:
+            raise InputError(
+                f"The mask and its surroundings take {math.prod(grid.shape) / 1e6:.0f} million "
+                f"voxels of {self.settings.spacing_mm:g} mm, and the limit is "
+                f"{MAX_VOXELS / 1e6:.0f} million. Check that the mask marks one nodule, or raise "
+                "spacing_mm."
+            )
+        return grid
 
     @cached_property
     def image(self) -> Volume:
@@ -76,6 +88,13 @@ class Context:
         z = self.box[0].start + int(tied[np.abs(tied - centre).argmin()])
         return (slice(z, z + 1), *bounding_box(self.mask.values[z]))
 
+    @cached_property
+    def nodule_pixels(self) -> Array:
+        """The nodule in `largest_slice` without padding; nothing if too much is padding."""
+        mask = self.mask.values[self.largest_slice][0]
+        pixels = mask & self.measured_on(self.grid.cropped(self.largest_slice))[0]
+        return pixels & self.covers(pixels.sum(), mask.sum(), "the nodule's largest slice")
+
     def slice_around(self, box: Box, margin: int) -> Array:
         """HU of a box one slice thick and `margin` pixels around it, mirrored beyond the image."""
         grid = widened(self.grid.cropped(box), (0, margin, margin))
@@ -91,13 +110,16 @@ class Context:
     @cached_property
     def measured(self) -> Array:
         """False where the image holds padding in place of the patient."""
-        if self.nodule.measured.all():
-            return np.ones(self.grid.shape, bool)
-        return self.lattice.sampled(self.nodule.measured, self.grid) > 0.99
+        return self.measured_on(self.grid)
 
     def measured_on(self, grid: Grid) -> Array:
-        """`measured` on another part of the lattice, and false beyond the image."""
-        return Volume(self.measured, self.grid).placed_on(grid).values
+        """`measured` on any part of the lattice, and false beyond the image."""
+        inside = self.grid.cropped(self.grid.box_around(grid.corners()))
+        if self.nodule.measured[self.nodule.image.grid.box_around(inside.corners())].all():
+            measured = np.ones(inside.shape, bool)
+        else:
+            measured = self.lattice.sampled(self.nodule.measured, inside) > 0.99
+        return Volume(measured, inside).placed_on(grid).values
 
     @cached_property
     def lung(self) -> Array:
@@ -120,8 +142,8 @@ class Context:
         for axis in range(3):
             for step in (-1, 1):
                 beside = np.roll(mask, step, axis) & ~mask
-                faces += np.count_nonzero(beside)
-                seen += np.count_nonzero(beside & measured)
+                faces += beside.sum()
+                seen += (beside & measured).sum()
         cut_off = seen < MIN_INSIDE * faces
         if cut_off:
             self.warn(

@@ -17,10 +17,10 @@ from spicula.features.settings import Settings
 METHOD = (
     "Shell 1 is the nodule's surface; shells 2 and 3 lie at one and two thirds of its greatest "
     "depth, as sub-voxel level sets of the 3D distance to the surface. At each point of a shell's "
-    "outline in each axial slice, R = 10 samples are interpolated along the normal, one voxel apart: "
-    "f₁ to f₅ inward and b₁ to b₅ outward, from half a voxel on. M is the magnitude of the gradient "
-    "in the slice, by central differences. Points whose samples leave the image are left out, and a "
-    "shell that keeps under 80% of its points is empty."
+    "outline in each axial slice, R = 10 samples are interpolated along the normal, one voxel "
+    "apart: f₁ to f₅ inward and b₁ to b₅ outward, from half a voxel on. M is the magnitude of the "
+    "gradient in the slice, by central differences. Points whose samples leave the image are left "
+    "out, and a shell that keeps under 80% of its points is empty."
 )
 DEPARTURES = [
     "Shells are level sets, not erosions, which would leave nothing of most nodules. Samples may "
@@ -42,7 +42,7 @@ _MEASURES = [
     Feature("sharpness", "HU/mm", "aG = mean of M over the ten samples"),
     Feature("entropy", "bit", "ε = −Σ m log₂ m, with m = M / ΣM"),
 ]
-_STATISTICS = {"mean": np.mean, "sd": np.std, "min": np.min, "max": np.max}
+_STATISTICS = {"mean": "mean", "sd": "std", "min": "min", "max": "max"}  # to the array's method
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ def compute(context: Context) -> dict[str, float]:
             if not per_point.size:
                 context.warn(f"The image is flat around Ipris shell {n}, so it has no entropy.")
                 continue
-            for name, statistic in _STATISTICS.items():
-                values[f"shell{n}_{measure.name}_{name}"] = float(statistic(per_point))
+            for name, method in _STATISTICS.items():
+                values[f"shell{n}_{measure.name}_{name}"] = getattr(per_point, method)()
     return values
 
 

@@ -40,7 +40,14 @@ class Lattice:
 
     def sampled(self, values: Array, grid: Grid) -> Array:
         """An array on the nodule's crop, linearly interpolated; mirrored beyond the image."""
-        return self._from_anchor(values, np.zeros(3)).resampled(self._relative(grid)).values
+        box = self._native.box_around(grid.corners(), self._step.max())
+        # A part that is cut by the image's end may be mirrored further than it is long.
+        box = tuple(
+            slice(0, size) if part.start == 0 or part.stop == size else part
+            for part, size in zip(box, values.shape, strict=True)
+        )
+        part = self._from_anchor(values[box], np.array([part.start for part in box]))
+        return part.resampled(self._relative(grid)).values
 
     def mask_on(self, grid: Grid) -> Array:
         """The mask, linearly interpolated and cut at the level that keeps its volume.

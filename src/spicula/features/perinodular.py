@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spicula.core.geometry import Array
+from spicula.core.geometry import bounding_box
 from spicula.features.context import Context
 from spicula.features.declaration import Feature
 from spicula.features.maps.gabor import GABOR_DC, gabor_bank
@@ -17,8 +17,8 @@ METHOD = (
     "On the axial slice where the nodule is largest, 63 maps are summarised in the nodule and in "
     "each ring. Ring n holds the pixels more than (n − 1) × `ring_width_mm` and at most n × "
     "`ring_width_mm` from the nodule in that slice, cut to the lung and to −900 to −100 HU. Holes "
-    "under `ring_hole_mm2` are then filled, so that small vessels stay. A ring is empty if under 10 "
-    "pixels remain, or if under 80% of it, before it is cut, lies inside the image."
+    "under `ring_hole_mm2` are then filled, so that small vessels stay. A ring is empty if under "
+    "10 pixels remain, or if under 80% of it, before it is cut, lies inside the image."
 )
 DEPARTURES = [
     "The paper's supplement, which defines the filters and the 12 shape values, was not available. "
@@ -46,13 +46,13 @@ def declare(settings: Settings) -> list[Feature]:
 
 
 def compute(context: Context) -> dict[str, float]:
-    labels, maps = rings_of(context).labels, maps_of(context)
-    values: dict[str, float] = {}
-    for label, (prefix, region) in enumerate(_regions(context.settings).items(), start=1):
-        pixels = maps.reshape(len(maps), -1).compress((labels == label).ravel(), axis=1)
-        if pixels.size:
-            summary = TEXTURE.summarised(pixels, context, region)
-            values.update(zip([prefix + name for name in TEXTURE.names], summary, strict=True))
+    rings = rings_of(context)
+    used = bounding_box(rings.labels if rings.labels.any() else rings.labels + 1)
+    box = tuple(
+        slice(outer.start + part.start, outer.start + part.stop)
+        for outer, part in zip(rings.box, (slice(0, 1), *used), strict=True)
+    )
+    values = TEXTURE.measured(context, box, rings.labels[used], _regions(context.settings))
     if not context.cut_off:
         section = context.mask.values[context.largest_slice]
         spacing_mm = context.settings.spacing_mm
@@ -60,15 +60,6 @@ def compute(context: Context) -> dict[str, float]:
             values[f"shape_{name}"] = value
         values["shape_height"], values["shape_width"] = (n * spacing_mm for n in section.shape[1:])
     return values
-
-
-def maps_of(context: Context) -> Array:
-    """The maps of `TEXTURE`, as [map, y, x] on the pixels of `rings_of(context)`."""
-    return context.cached(_maps)
-
-
-def _maps(context: Context) -> Array:
-    return TEXTURE.mapped(context, rings_of(context).box)
 
 
 def _regions(settings: Settings) -> dict[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 from spicula.core.geometry import Array, Volume
 from spicula.features.context import Context
 from spicula.features.ipris import shells_of
-from spicula.features.perinodular import TEXTURE, maps_of
+from spicula.features.perinodular import TEXTURE
 from spicula.features.rings import rings_of
 
 
@@ -23,8 +23,13 @@ def ring_labels(context: Context) -> Volume:
 
 def texture_maps(context: Context) -> dict[str, Volume]:
     """The maps of `perinodular` by name, on the grid of `slice_image`."""
+    return context.cached(_texture_maps)
+
+
+def _texture_maps(context: Context) -> dict[str, Volume]:
     grid = slice_image(context).grid
-    pairs = zip(TEXTURE.maps, maps_of(context), strict=True)
+    maps = np.concatenate(list(TEXTURE.mapped(context, rings_of(context).box)))
+    pairs = zip(TEXTURE.maps, maps, strict=True)
     return {declared.name: Volume(values[None], grid) for declared, values in pairs}
 
 

@@ -36,7 +36,7 @@ def _rings(context: Context) -> Rings:
     corners = context.grid.cropped(section).corners()
     box = (section[0], *context.grid.box_around(corners, count * width_mm + spacing_mm)[1:])
     numbers = ring_numbers(distance_to(context.mask.values[box])[0] * spacing_mm, width_mm)
-    measured = context.measured[box][0]
+    measured = context.measured_on(context.grid.cropped(box))[0]
     inside = np.bincount(numbers[measured], minlength=count + 1)
     sizes = ring_sizes(context.mask.values[section][0], spacing_mm, width_mm, count)
 
@@ -44,7 +44,7 @@ def _rings(context: Context) -> Rings:
     tissue = lung & (hu >= RING_LOW_HU) & (hu <= RING_HIGH_HU) | (numbers == 0)
     tissue = _filled(tissue, settings.ring_hole_mm2 / spacing_mm**2) & lung & measured
 
-    labels = (numbers == 0).astype(np.uint8)
+    labels = ((numbers == 0) & measured & context.nodule_pixels.any()).astype(np.uint8)
     for number in range(1, count + 1):
         ring = tissue & (numbers == number)
         if not context.covers(inside[number], sizes[number], f"perinodular ring {number}"):
@@ -61,7 +61,7 @@ def _rings(context: Context) -> Rings:
 
 def _filled(region: Array, limit_pixels: float) -> Array:
     """With its holes under a size filled. What reaches the edge is of unknown size, and no hole."""
-    _, holes, stats, _ = cv2.connectedComponentsWithStats((~region).view(np.uint8), connectivity=4)
-    small = stats[:, cv2.CC_STAT_AREA] < limit_pixels
+    holes: Array = cv2.connectedComponents((~region).view(np.uint8), connectivity=4)[1]
+    small = np.bincount(holes.ravel()) < limit_pixels
     small[holes[[0, -1]]] = small[holes[:, [0, -1]]] = False
     return region | small[holes]

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from spicula.core.errors import InputError
 
-# Bounds the memory of one nodule: 160 voxels on each side of it make some 50 million in all.
-MAX_SURROUND_VOXELS = 160
+# Settings that reach further would put all but the smallest nodules over the context's size limit.
+MAX_SURROUND_VOXELS = 140
 IBSI_RINGS = 2
 
 
@@ -21,30 +21,41 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     spacing_mm: float = Field(
-        1.0, ge=0.25, le=3, description="Voxel size of the isotropic grid of every family"
+        default=1.0, ge=0.25, le=3, description="Voxel size of the isotropic grid of every family"
     )
-    ring_count: int = Field(6, ge=1, le=12, description="Rings of `perinodular`")
+    ring_count: int = Field(default=6, ge=1, le=12, description="Rings of `perinodular`")
     ring_width_mm: float = Field(
-        5.0, ge=1, le=30, description="Width of a ring, in `perinodular` and `ibsi`"
+        default=5.0, ge=1, le=30, description="Width of a ring, in `perinodular` and `ibsi`"
     )
     ring_hole_mm2: float = Field(
-        20.0, ge=0, le=200, description="Smaller holes, such as small vessels, stay in a ring"
+        default=20.0,
+        ge=0,
+        le=200,
+        description="Smaller holes, such as small vessels, stay in a ring",
     )
     vessel_reach_mm: float = Field(
-        25.0, ge=5, le=60, description="How far from the nodule vessels are followed"
+        default=25.0, ge=5, le=60, description="How far from the nodule vessels are followed"
     )
     vessel_tolerance_hu: float = Field(
-        -50.0, ge=-300, le=300, description="Tolerance S, added to the threshold of a vessel"
+        default=-50.0,
+        ge=-300,
+        le=300,
+        description="Tolerance S, added to the threshold of a vessel",
     )
-    ibsi_bin_width_hu: float = Field(25.0, ge=1, le=500, description="Grey-level bin of `ibsi`")
+    ibsi_bin_width_hu: float = Field(
+        default=25.0, ge=1, le=500, description="Grey-level bin of `ibsi`"
+    )
     ibsi_bin_count: int | None = Field(
-        None, ge=2, le=512, description="A fixed number of bins, in place of their width"
+        default=None, ge=2, le=512, description="A fixed number of bins, in place of their width"
     )
     ibsi_min_hu: float = Field(
-        -1000.0, ge=-1024, le=3071, description="`ibsi` leaves out darker voxels; bins start here"
+        default=-1000.0,
+        ge=-1024,
+        le=3071,
+        description="`ibsi` leaves out darker voxels; bins start here",
     )
-    ibsi_max_hu: float = Field(
-        3071.0, ge=-1024, le=3071, description="`ibsi` leaves out brighter voxels"
+    ibsi_max_hu: float | None = Field(
+        default=None, ge=-1024, le=3071, description="`ibsi` leaves out brighter voxels"
     )
 
     @classmethod
@@ -63,7 +74,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.ibsi_min_hu >= self.ibsi_max_hu:
+        if self.ibsi_max_hu is not None and self.ibsi_min_hu >= self.ibsi_max_hu:
             raise ValueError("ibsi_min_hu must be below ibsi_max_hu")
         if self.ring_width_mm < self.spacing_mm:
             raise ValueError("ring_width_mm must be at least spacing_mm")

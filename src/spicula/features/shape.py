@@ -12,6 +12,20 @@ from spicula.features.declaration import Feature
 from spicula.features.sections import MEASURES, measure_sections
 from spicula.features.settings import Settings
 
+METHOD = (
+    "Ten measures are taken of each axial slice of the mask. Contours and the surface mesh lie "
+    "between voxel centres, where the mask, smoothed by 0.8 voxel, is one half. A contour's "
+    "lengths are scaled so that it encloses the area of its pixels. A cavity takes area and adds "
+    "no perimeter. Smoothing rounds sharp edges: a 20 mm cube has a sphericity of 0.62, not π/6."
+)
+DEPARTURES = [
+    "The equivalent diameter is 2·√(A/π); the paper's formula gives the radius.",
+    "Elongation is the minor over the major axis, as the paper's text says. Its formula repeats "
+    "that of convexity.",
+    "Perimeters and areas of the surface come from sub-voxel contours, so that a disc and a ball "
+    "come out near 1.",
+]
+
 
 def declare(settings: Settings) -> list[Feature]:
     return [

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 
 import cv2
 import numpy as np
+from numba import njit
 
 from spicula.core.geometry import Array
 from spicula.features.declaration import Feature
@@ -14,6 +15,7 @@ from spicula.features.maps.window import MapSet, Window, inner
 
 SIGMA_PER_WAVELENGTH = 0.56  # a bandwidth of one octave
 DC_SIGMA_MM = 1.5
+_CHUNK = 1024  # pixels whose sums stay in the processor's first cache
 
 
 def gabor_bank(wavelengths_mm: tuple[int, ...], angles: int) -> MapSet:
@@ -38,50 +40,81 @@ def gabor_bank(wavelengths_mm: tuple[int, ...], angles: int) -> MapSet:
 
 
 def _magnitudes(window: Window, wavelengths_mm: tuple[int, ...], angles: int) -> Array:
-    """The kernels are separable, so each pass is a product with a banded matrix. Angles θ and
-    180° − θ differ in the sign of one sine, and share all four real products."""
-    height, width = window.shape
-    half = angles // 2
-    maps = np.full((len(wavelengths_mm), angles, height, width), np.nan, np.float32)
+    maps = np.empty((len(wavelengths_mm), angles, *window.shape), np.float32)
     for out, wavelength_mm in zip(maps, wavelengths_mm, strict=True):
         wavelength = wavelength_mm / window.spacing_mm
         if wavelength <= 2:
+            out[:] = np.nan
             continue
-        waves = _waves(wavelength, half)
-        image = window.padded(waves.shape[-1] // 2)
-        # Rounding errors grow with the level, which the kernels ignore.
-        image = image - image[0, 0]
-        across = image @ _banded(waves, width).swapaxes(-1, -2)  # [angle, cos or sin, y, x]
-        down = _banded(waves[::-1], height)  # sin θ = cos(90° − θ)
-        level = down[0, 0] @ across[half, 0]
-        gains = waves[:, 0].sum(axis=1)
-        for angle in range(half + 1):
-            (cos_cos, sin_cos), (cos_sin, sin_sin) = down[angle, :, None] @ across[angle]
-            cos_cos -= gains[angle] * gains[half - angle] * level
-            cv2.magnitude(cos_cos - sin_sin, cos_sin + sin_cos, out[angle])
-            if 0 < angle < half:
-                cv2.magnitude(cos_cos + sin_sin, cos_sin - sin_cos, out[angles - angle])
-    return maps.reshape(-1, height, width)
+        waves, gains = _waves(wavelength, angles // 2)
+        image = window.padded(waves.shape[-1] - 1)
+        _filter_bank(image.flatten(), waves, gains, out)
+    return maps.reshape(-1, *window.shape)
 
 
 @lru_cache(maxsize=32)
-def _waves(wavelength: float, half: int) -> Array:
-    """Kernels along x for angles from 0 to 90°, as [angle, cosine or sine, tap]."""
+def _waves(wavelength: float, half: int) -> tuple[Array, Array]:
+    """Kernels along x for angles from 0 to 90°, as [angle, cosine or sine, tap from the centre],
+    and the sum c of each angle's 2D kernel. Along y, an angle has the kernels of 90° − θ."""
     envelope = _gaussian(SIGMA_PER_WAVELENGTH * wavelength)
-    offsets = np.arange(len(envelope)) - len(envelope) // 2
-    frequencies = np.cos(np.linspace(0, np.pi / 2, half + 1)) / wavelength
-    phases = 2 * np.pi * np.outer(frequencies, offsets)
-    phases[half] = 0
-    return (np.stack([np.cos(phases), np.sin(phases)], axis=1) * envelope).astype(np.float32)
+    radius = len(envelope) // 2
+    frequencies = np.sin(np.linspace(np.pi / 2, 0, half + 1)) / wavelength
+    phases = 2 * np.pi * np.outer(frequencies, np.arange(-radius, radius + 1))
+    waves = np.stack([np.cos(phases), np.sin(phases)], axis=1) * envelope
+    sums = waves[:, 0].sum(axis=1)
+    return waves[..., radius:].astype(np.float32), (sums * sums[::-1]).astype(np.float32)
 
 
-def _banded(kernels: Array, size: int) -> Array:
-    """Matrices whose row i holds a kernel from column i on."""
-    *stack, taps = kernels.shape
-    rows = np.zeros((*stack, size, size + taps), np.float32)
-    rows[..., :taps] = kernels[..., None, :]
-    # Read with rows one shorter, each row starts one column further right.
-    return rows.reshape(*stack, -1)[..., :-size].reshape(*stack, size, size + taps - 1)
+@njit(cache=True, fastmath={"contract"})
+def _filter_bank(image: Array, waves: Array, gains: Array, out: Array) -> None:
+    """One wavelength's magnitudes, from an image whose rows lie end to end.
+
+    The kernels are separable. Angles θ and 180° − θ differ in the sign of one sine, and share all
+    four real products.
+    """
+    angles, height, width = out.shape
+    half, radius = angles // 2, waves.shape[2] - 1
+    stride = width + 2 * radius
+    across = np.empty((2, len(image) - 2 * radius), np.float32)
+    products = np.empty((2, 2, (height - 1) * stride + width), np.float32)
+    level = np.empty(products.shape[2], np.float32)
+    for angle in range(half, -1, -1):
+        _filter_line(image, 1, waves[angle], across)
+        if angle == half:  # no wave along x, so a second Gaussian gives the level
+            _filter_line(across[0], stride, waves[half], products[0])
+            for i in range(len(level)):
+                level[i] = products[0, 0, i]
+        for part in range(2):
+            _filter_line(across[part], stride, waves[half - angle], products[part])
+        gain = gains[angle]
+        for mirrored in range(2 if 0 < angle < half else 1):
+            sign = np.float32(1 - 2 * mirrored)
+            for y in range(height):
+                row = out[angles - angle if mirrored else angle, y]
+                for x in range(width):
+                    at = np.uint64(y * stride + x)
+                    real = products[0, 0, at] - gain * level[at] - sign * products[1, 1, at]
+                    imaginary = products[0, 1, at] + sign * products[1, 0, at]
+                    row[x] = np.sqrt(real * real + imaginary * imaginary)
+
+
+@njit(cache=True, fastmath={"contract"})
+def _filter_line(line: Array, step: int, wave: Array, out: Array) -> None:
+    """Fill `out` with the responses to an even and an odd kernel whose taps lie `step` apart."""
+    radius = wave.shape[1] - 1
+    for start in range(0, out.shape[1], _CHUNK):
+        even, odd = out[0, start : start + _CHUNK], out[1, start : start + _CHUNK]
+        centre = start + radius * step
+        middle, weight = line[centre:], wave[0, 0]
+        for i in range(len(even)):
+            even[i], odd[i] = weight * middle[i], 0
+        for tap in range(1, radius + 1):
+            ahead, behind = line[centre + tap * step :], line[centre - tap * step :]
+            cosine, sine = wave[0, tap], wave[1, tap]
+            for i in range(len(even)):
+                a, b = ahead[i], behind[i]
+                even[i] += cosine * (a + b)
+                odd[i] += sine * (a - b)
 
 
 def _radius(sigma: float) -> int:

@@ -30,17 +30,17 @@ _DIAGONAL = 160
 _NEIGHBOURS = (np.outer([2, 3, 3, 3, 2], [2, 3, 3, 3, 2]) - 1).astype(np.float32)
 
 
-def _n_log_n(counts: Array) -> Array:
-    scaled = counts * np.log2(np.maximum(counts, 1)) * _LOG_SCALE
+def _n_log(counts: Array, of: Array) -> Array:
+    scaled = counts * np.log2(np.maximum(of, 1)) * _LOG_SCALE
     return np.rint(scaled).astype(np.int64) << _SQUARE_BITS
 
 
 _COUNTS = np.arange(_DIAGONAL + 1)
-_TOTALS = _n_log_n(_COUNTS)
+_TOTALS = _n_log(_COUNTS, _COUNTS)
 # What one more pair adds to a cell's n·log n and n². The symmetric matrix holds n twice for unequal
 # levels and 2n once for equal ones; halved, these add n·log n and n², or n·log 2n and 2n².
 _STEPS = np.concatenate(
-    [np.diff(_TOTALS + _COUNTS**2), np.diff(_n_log_n(2 * _COUNTS) // 2 + 2 * _COUNTS**2)]
+    [np.diff(_TOTALS + _COUNTS**2), np.diff(_n_log(_COUNTS, 2 * _COUNTS) + 2 * _COUNTS**2)]
 )
 
 

@@ -46,9 +46,9 @@ def _binary_pattern(window: Window) -> Array:
 
 
 GRADIENT = MapSet(
-    "Weighted sums of the eight neighbours, divided by the spacing. From the neighbour in the named "
-    "direction round the pixel, the weights are 2 1 0 −1 −2 −1 0 1 (Sobel), 5 5 −3 −3 −3 −3 −3 5 "
-    "(Kirsch) and ½ 0 0 0 −½ 0 0 0 (central). 0° is the patient's left and 90° the back.",
+    "Weighted sums of the eight neighbours, divided by the spacing. From the neighbour in the "
+    "named direction round the pixel, the weights are 2 1 0 −1 −2 −1 0 1 (Sobel), 5 5 −3 −3 −3 −3 "
+    "−3 5 (Kirsch) and ½ 0 0 0 −½ 0 0 0 (central). 0° is the patient's left and 90° the back.",
     [
         *(
             Feature(f"gradient_{name}_{angle}deg", "HU/mm", f"{word} towards {angle}°")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 
 from spicula.core.geometry import Array, Box
 from spicula.features.context import Context
@@ -51,14 +52,34 @@ class Texture:
             for statistic in self.statistics
         ]
 
-    def mapped(self, context: Context, box: Box) -> Array:
-        """Every map of a box of `context.grid` that is one slice thick, as [map, y, x]."""
+    def mapped(self, context: Context, box: Box) -> Iterator[Array]:
+        """Each set's maps of a box of `context.grid` that is one slice thick, as [map, y, x]."""
         spacing_mm = context.settings.spacing_mm
         margin = max(map_set.radius(spacing_mm) for map_set in self.sets)
         window = Window(context.slice_around(box, margin), margin, spacing_mm)
-        return np.concatenate([map_set.compute(window) for map_set in self.sets])
+        return (map_set.compute(window) for map_set in self.sets)
 
-    def summarised(self, values: Array, context: Context, region: str) -> list[float]:
+    def measured(
+        self, context: Context, box: Box, labels: Array, regions: Mapping[str, str]
+    ) -> dict[str, float]:
+        """The features of labels 1, 2 and so on in a box. `regions` holds the prefix and the title
+        of each; those without pixels are left out."""
+        pixels = [np.flatnonzero(labels == n) for n in range(1, len(regions) + 1)]
+        samples = [np.empty((len(self.maps), len(at)), np.float32) for at in pixels]
+        first = 0
+        for maps in self.mapped(context, box):
+            for at, sample in zip(pixels, samples, strict=True):
+                rows = sample[first : first + len(maps)]
+                maps.reshape(len(maps), -1).take(at, axis=1, out=rows, mode="wrap")
+            first += len(maps)
+        values: dict[str, float] = {}
+        for sample, (prefix, title) in zip(samples, regions.items(), strict=True):
+            if sample.size:
+                names = [prefix + name for name in self.names]
+                values.update(zip(names, self._summarised(sample, context, title), strict=True))
+        return values
+
+    def _summarised(self, values: Array, context: Context, region: str) -> list[float]:
         """The statistics of [map, pixel] values in the order of `names`, warning of empty ones."""
         found = statistics_of(values)
         table = np.stack([found[statistic] for statistic in self.statistics], axis=1)
@@ -73,19 +94,31 @@ class Texture:
 
 
 def statistics_of(values: Array) -> dict[str, Array]:
-    """Each of `STATISTICS` for each row, and NaN where it is not defined."""
-    count = values.shape[1]
-    ordered = np.sort(values, axis=1).astype(float)
-    mean = ordered.mean(axis=1)
-    median = (ordered[:, (count - 1) // 2] + ordered[:, count // 2]) / 2
-    ordered -= mean[:, None]
-    squares = ordered * ordered
-    sd = np.sqrt(squares.mean(axis=1))
-    scale = np.where(sd > _FLAT * np.maximum(np.abs(mean), 1), sd, np.nan)
-    return {
-        "mean": mean,
-        "median": median,
-        "sd": sd if count > 1 else scale,
-        "skewness": np.vecdot(squares, ordered) / (count * scale**3),
-        "kurtosis": np.vecdot(squares, squares) / (count * scale**4) - 3,
-    }
+    """Each of `STATISTICS` for each row of float32 values, and NaN where it is not defined."""
+    table = np.full((len(STATISTICS), len(values)), np.nan)
+    _describe(np.sort(values, axis=1), table)
+    return dict(zip(STATISTICS, table, strict=True))
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _describe(ordered: Array, table: Array) -> None:
+    count = ordered.shape[1]
+    for row in range(len(ordered)):
+        mean = second = third = fourth = 0.0
+        for i in range(count):
+            mean += ordered[row, i]
+        mean /= count
+        for i in range(count):
+            deviation = ordered[row, i] - mean
+            square = deviation * deviation
+            second += square
+            third += square * deviation
+            fourth += square * square
+        sd = np.sqrt(second / count)
+        table[0, row] = mean
+        table[1, row] = (np.float64(ordered[row, (count - 1) // 2]) + ordered[row, count // 2]) / 2
+        if count > 1:
+            table[2, row] = sd
+        if sd > _FLAT * max(abs(mean), 1.0):
+            table[3, row] = third / (second * sd)
+            table[4, row] = count * fourth / (second * second) - 3
