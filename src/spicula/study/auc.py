@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtrit
 
 from spicula.core.geometry import Array
 from spicula.study.estimate import Z95, Estimate, over_repeats, patient_codes, variance_of_sum
@@ -26,7 +26,7 @@ def auc(y: ArrayLike, scores: ArrayLike) -> float:
 
 
 def auc_interval(y: ArrayLike, scores: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
-    """The AUC, with an interval formed on the logit scale."""
+    """The AUC, with a t interval formed on the logit scale."""
     y = np.asarray(y, bool)
     if y.all() or not y.any():
         return Estimate()
@@ -69,7 +69,9 @@ def size_matched_auc(
         wins = (repeat[first] > repeat[second]) + 0.5 * (repeat[first] == repeat[second])
         excess = (wins - wins.mean()) / pairs
         terms = np.bincount(first, excess, len(y)) + np.bincount(second, excess, len(y))
-        figures.append((wins.mean(), variance_of_sum(terms[used], codes[used])))
+        # Each pair is in two patients' terms, so its own share of the variance came in twice.
+        twice = variance_of_sum(terms[used], codes[used])
+        figures.append((wins.mean(), np.maximum(twice - excess @ excess, twice / 2)))
     return _bounded(*over_repeats(figures), y[used], codes[used]), pairs
 
 
@@ -103,7 +105,7 @@ def _bounded(value: float, variance: float, y: Array, patients: Array) -> Estima
     error = float(np.sqrt(variance))
     counts = [len(np.unique(patients[side])) for side in (y, ~y)]
     if error > 1e-12 and min(counts) > 1:
-        reach = Z95 * error / (value * (1 - value))
+        reach = stdtrit(len(np.unique(patients)) - 1, 0.975) * error / (value * (1 - value))
         low, high = expit(logit(value) + np.array([-reach, reach]))
         return Estimate(value, float(low), float(high), error)
     return Estimate(

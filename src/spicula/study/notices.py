@@ -57,7 +57,7 @@ def on_recipes(data: Dataset, results: Sequence[RecipeResult]) -> Iterator[str]:
         if differs and outer & validation.model_fields_set and not data.locked:
             yield f"'{name}' was validated on the splits of '{first.name}', not as its recipe says."
         if dropped := len(result.tables.get("dropped", ())):
-            yield f"'{name}' dropped {dropped:,} columns that are empty in over 1% of training rows."
+            yield f"'{name}' dropped {dropped:,} columns, empty in over 1% of training rows."
         if result.run.final and isinstance(scorer := result.run.final.scorer, FeatureScorer):
             yield from _on_test_rows(data, result, scorer)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -107,7 +107,7 @@ def _fold(task: Task, y: Array, patients: Array, all_rows: int, seed: int, split
     train, test = split.train, split.test
     tested = (task.inputs if task.test_inputs is None else task.test_inputs)[test]
     # Sums over several threads round differently, and the numbers must not vary with the cores.
-    with ThreadpoolController().limit(limits=1, user_api="blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         fits = tune(
             task.learner, task.inputs[train], y[train], patients[train], task.inner_folds, seed
         )
@@ -119,6 +119,12 @@ def _fold(task: Task, y: Array, patients: Array, all_rows: int, seed: int, split
         fits[0].scorer.selected,
         fits[0] if len(train) == all_rows else None,
     )
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than a small fold."""
+    return ThreadpoolController()
 
 
 def _each(run: Callable[[Split], Fold], parts: list[Split], jobs: int | None) -> Iterator[Fold]:

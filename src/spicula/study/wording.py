@@ -53,7 +53,7 @@ def describe_fitting(recipe: Recipe, columns: Columns) -> str:
         describe_gaps(),
         describe_stability(recipe),
         describe_combat(recipe),
-        "Inputs were scaled to a mean of 0 and an SD of 1.",
+        describe_scaling(),
         describe_selection(recipe),
         describe_classifiers(recipe),
     ]
@@ -88,6 +88,10 @@ def describe_combat(recipe: Recipe) -> str:
     )
 
 
+def describe_scaling() -> str:
+    return "Inputs were scaled to a mean of 0 and an SD of 1."
+
+
 def describe_selection(recipe: Recipe) -> str:
     select, sentences = recipe.select, []
     count = listed(sorted(set(select.count)), "or")
@@ -111,4 +115,5 @@ def describe_classifiers(recipe: Recipe) -> str:
         grid = {**KINDS[name].grid, **given}
         values = "; ".join(f"{key} {listed(tried, 'or')}" for key, tried in grid.items())
         described.append(f"{KINDS[name].title} ({values})" if values else KINDS[name].title)
-    return f"The classifier{'s were' if len(described) > 1 else ' was'} {listed(described)}."
+    text = f"The classifier{'s were' if len(described) > 1 else ' was'} {listed(described)}."
+    return f"{text} Gamma is divided by the number of inputs." if "gamma" in text else text

@@ -25,7 +25,7 @@ _CASE_COLUMNS = ["id", "image", "mask", "x", "y", "z", "segment", "series"]
 
 @dataclass
 class FeatureTables:
-    """Each table has every row of the sources, and an `error` column. Only `wanted` are extracted."""
+    """Each table has every row of the sources, and an `error`. Only `wanted` are extracted."""
 
     sources: Sources
     wanted: Array

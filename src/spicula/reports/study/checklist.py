@@ -1,4 +1,4 @@
-"""The items of the CLEAR checklist (Kocak et al., Insights into Imaging 2023) that a run answers."""
+"""What a run answers of the CLEAR checklist (Kocak et al., Insights into Imaging 2023)."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def _feature_items(study: Study, learner: FeatureLearner) -> dict[int, tuple[str
             f"{count:,}, of which {len(first.tables.get('dropped', ())):,} too often empty.",
         ),
         29: ("Missing data", wording.describe_gaps()),
-        32: ("Scaling", "To a mean of 0 and an SD of 1 in each training part."),
+        32: ("Scaling", wording.describe_scaling()),
         33: ("Dimension reduction", wording.describe_selection(first.recipe)),
         34: ("Algorithm", wording.describe_classifiers(first.recipe)),
         43: ("Interpretation", "Each leading feature's direction and own AUC."),

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import LogLocator
 from sklearn.metrics import roc_curve
 
 from spicula.core.geometry import Array
-from spicula.reports.study.blocks import GREY, POSITIVE, Picture, drawing, picture
+from spicula.reports.study.blocks import GREY, NEGATIVE, POSITIVE, Picture, drawing, picture
 from spicula.study.auc import auc
 from spicula.study.calibration import reliability
 from spicula.study.decisions import net_benefit
@@ -39,6 +40,24 @@ def roc(study: Study) -> Picture:
         axes.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=_UNIT, ylim=_UNIT)
         axes.legend(loc="lower right")
         return picture(figure, "roc", "ROC curves of the tested nodules, with each AUC.")
+
+
+def score_by_size(study: Study) -> Picture:
+    data = study.data
+    assert data.diameter_mm is not None
+    y, diameter_mm = data.y[data.tested], data.diameter_mm[data.tested]
+    first = study.recipes[0].run.overall
+    scores = first.scores.mean(axis=0)
+    with drawing() as figure:
+        axes = figure.subplots()
+        for side, name, colour in ((~y, data.negative, NEGATIVE), (y, data.positive, POSITIVE)):
+            axes.scatter(diameter_mm[side], scores[side], 9, colour, alpha=0.7, lw=0, label=name)
+        axes.set(xlabel="Diameter (mm)", ylabel=f"Score of {first.name}", xscale="log", ylim=_UNIT)
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 3, 5, 7)), major_formatter="{x:g}")
+        axes.minorticks_off()
+        figure.legend(loc="outside upper right", ncols=2)
+        caption = "Score against size. A model adds to size where it parts the classes vertically."
+        return picture(figure, "score-by-size", caption)
 
 
 def calibration(study: Study) -> Picture:
@@ -88,8 +107,9 @@ def auc_by_count(counts: pd.DataFrame, name: str, classifier: str) -> Picture:
         axes.set_xticks(counts["features"], map(str, counts["features"]))
         axes.minorticks_off()
         caption = (
-            f"AUC against the number of features, for {classifier}: mean and range over folds of the "
-            "training rows. Its peak is optimistic; to choose a count, list several in the recipe."
+            f"AUC against the number of features, for {classifier}: mean and range over folds "
+            "of the training rows. Its peak is optimistic; to choose a count, list several in the "
+            "recipe."
         )
         return picture(figure, name, caption)
 

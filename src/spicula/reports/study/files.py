@@ -23,7 +23,7 @@ from spicula.study.wording import describe_validation
 MAIN_FILES = ("report.html", "predictions.csv", "model.spicula", "results.json")
 _OTHER_FILES = re.compile(
     r"model-\d+\.spicula|(roc|calibration|decision-curve|features|feature-count|feature-bars"
-    r"|comparisons|heat-map|consensus|scatter)(-\d+)?\.svg"
+    r"|score-by-size|comparisons|heat-map|consensus|scatter)(-\d+)?\.svg"
 )
 
 

@@ -40,8 +40,9 @@ def cohort(study: Study) -> str:
 
 
 def validation(study: Study) -> str:
+    design = describe_validation(study.data, study.recipes[0].recipe.validation)
     return (
-        f"Models were validated by {describe_validation(study.data, study.recipes[0].recipe.validation)}. "
+        f"Models were validated by {design}. "
         "No patient was on both sides of a split, and every step that learns from data was fitted "
         "to the training part alone."
     )
@@ -115,4 +116,5 @@ def tests() -> str:
 
 
 def software(study: Study) -> str:
-    return f"Spicula {VERSION} and scikit-learn {version('scikit-learn')} ran it with seed {study.seed}."
+    programs = f"Spicula {VERSION} and scikit-learn {version('scikit-learn')}"
+    return f"The analysis used {programs}, with seed {study.seed}."

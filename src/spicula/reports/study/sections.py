@@ -54,23 +54,27 @@ def _result(study: Study) -> Iterator[Block]:
     headings = {
         "name": "Model",
         "auc": "AUC (95% interval)",
-        "less_size": "Less size's",
+        "less_size": "Difference from size",
         "less_size_p": "p",
     }
     caption = "A recipe's AUC includes its choice of classifier, made anew in each training part."
+    if not study.data.locked:
+        caption += (
+            " Intervals from cross-validation can be too narrow; a locked test set's are not."
+        )
     if study.size:
         caption += (
-            f" Size-matched: over the {models['size_matched_pairs'].iloc[0]:,} pairs of the two classes "
-            f"whose larger diameter is under {SIZE_RATIO} times the smaller."
+            f" Size-matched: over the {models['size_matched_pairs'].iloc[0]:,} pairs of the two "
+            f"classes whose larger diameter is under {SIZE_RATIO} times the smaller."
         )
     yield table(
         models.query("kind != 'classifier'"),
         headings | {"size_matched_auc": "Size-matched AUC"},
         caption,
     )
-    yield [curves.roc(study), curves.decision_curve(study)]
+    yield [curves.roc(study), curves.score_by_size(study)] if study.size else [curves.roc(study)]
     if len(others := models.query("kind != 'size'")) > 1:
-        first = f"Less that of {models['name'].iloc[0]}"
+        first = f"Difference from {models['name'].iloc[0]}"
         yield table(
             others.iloc[1:],
             {
@@ -80,7 +84,7 @@ def _result(study: Study) -> Iterator[Block]:
                 "less_first_p": "p",
                 "size_matched_auc": "Size-matched AUC",
             },
-            "On the same splits. The best of several classifiers is optimistic: report the recipe's AUC.",
+            "On the same splits. The best classifier's AUC is optimistic: report the recipe's.",
         )
 
 
@@ -95,7 +99,7 @@ def _decisions(study: Study) -> Iterator[Block]:
         study.models,
         {"name": "Model", "brier": "Brier score", "calibration_slope": "Calibration slope"},
     )
-    yield [curves.calibration(study)]
+    yield [curves.calibration(study), curves.decision_curve(study)]
 
 
 def _comparators(study: Study) -> Iterator[Block]:
@@ -136,14 +140,14 @@ def _features(study: Study, result: RecipeResult, suffix: str) -> Iterator[Block
         )
     if len(winners) > 1:
         commonest = [f"{name} in {count}" for name, count in winners.most_common(3)]
-        text += f" Of {len(result.run.folds)} training parts, the commonest winners were {listed(commonest)}."
+        text += f" Of {len(result.run.folds)} training parts, the winner was {listed(commonest)}."
     yield text
     if (features := result.tables.get("features")) is not None:
         own = features[features["in_model"]]
         ranked = features["selected"].notna().any()
         caption = (
-            f"Each {'selected' if ranked else 'leading'} feature alone. In the training rows, which "
-            "chose the features, these AUCs are optimistic."
+            f"Each {'selected' if ranked else 'leading'} feature alone. In the training rows, "
+            "which chose the features, these AUCs are optimistic."
         )
         pictures = [curves.forest(list(own["feature"]), own, f"features{suffix}", caption, 5.4)]
         if (counts := result.tables.get("counts")) is not None:
@@ -169,7 +173,7 @@ def _features(study: Study, result: RecipeResult, suffix: str) -> Iterator[Block
             dropped,
             {"column": "Column"}
             | {f"empty_{side}": f"Empty in {name}" for side, name in _classes(study).items()},
-            "A region that the image's end cuts off tells the nodule's size, so it is never filled in.",
+            "A region that the image's end cuts off tells the nodule's size, and so its class.",
             f"{len(dropped):,} columns were dropped, being empty in over 1% of the training rows",
         )
 
@@ -177,26 +181,27 @@ def _features(study: Study, result: RecipeResult, suffix: str) -> Iterator[Block
 def _comparisons(result: RecipeResult, suffix: str) -> Iterator[Block]:
     if (found := result.tables.get("comparisons")) is None:
         return
+    done = found[found["auc"].notna()]
     headings = {
         "name": "",
         "nodules": "Nodules",
         "auc": "AUC",
-        "less_model": "Less the recipe's",
+        "less_model": "Difference",
         "less_model_p": "p",
     }
     headings |= {
         "size_matched_auc": "Size-matched",
         "correlation": "r",
         "shared_features": "Shared",
-        "note": "",
     }
     yield table(
-        found,
+        done,
         headings,
         "On the recipe's splits, without the nodules for which the change gave no features. r: "
-        "correlation of the scores with the recipe's. Shared: selected features that the recipe selected too.",
+        "correlation of the scores with the recipe's. Shared: features that it selected too.",
     )
-    done = found[found["auc"].notna()]
+    if len(empty := found["name"][found["auc"].isna()]):
+        yield f"Not compared, as every column is constant or too often empty: {listed(empty)}."
     each = {
         c: classifier_title(c.removeprefix("auc_of_"))
         for c in found.columns
@@ -303,7 +308,8 @@ def _checklist(study: Study) -> Iterator[Block]:
     yield table(
         items,
         {"item": "Item", "topic": "Topic", "answer": "This study"},
-        f"CLEAR: Kocak et al., Insights into Imaging 2023. Only the authors can answer items {listed(rest)}.",
+        f"CLEAR: Kocak et al., Insights into Imaging 2023. "
+        f"Only the authors can answer items {listed(rest)}.",
     )
 
 

@@ -65,4 +65,4 @@ def _head_counts(data: Dataset, rows: Array) -> Iterator[dict[str, object]]:
 
 def _mean_and_sd(numbers: Array) -> str:
     known = numbers[~np.isnan(numbers)]
-    return f"{known.mean():.3g} ± {known.std(ddof=1):.2g}" if len(known) > 1 else ""
+    return f"{known.mean():.3g} ± {known.std(ddof=1):.3g}" if len(known) > 1 else ""

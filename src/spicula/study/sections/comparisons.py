@@ -41,7 +41,7 @@ def comparisons_table(
         try:
             result = run(variant.task, [split for split in kept if len(split.test)])
         except NothingToLearn:
-            found.append({"name": variant.name, "note": "every column is too often empty"})
+            found.append({"name": variant.name, "note": "no usable column"})
         else:
             found.append(_row(data, variant.name, result, main))
     return pd.DataFrame(found)

@@ -35,7 +35,7 @@ def location_table(data: Dataset) -> pd.DataFrame:
 
 
 def opposite_table(data: Dataset) -> pd.DataFrame:
-    """Each vessel feature at the nodule against the mirrored place, and each between the classes."""
+    """Each vessel feature at the nodule against the mirrored place, and both between classes."""
     rows = data.one_per_patient(np.ones(len(data.y), bool))
     y, found = data.y[rows], []
     for opposite in (column for column in data.table.columns if column.startswith(OPPOSITE)):

@@ -55,7 +55,8 @@ def levels(column: pd.Series) -> dict[str, Array]:
     cuts = cuts[cuts > np.nanmin(numbers)] if len(cuts) > 1 else cuts
     bands = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers))
     masks = [bands == band for band in np.unique(bands[bands >= 0])]
-    return {f"{numbers[m].min():.3g} to {numbers[m].max():.3g}": m for m in masks}
+    ends = [dict.fromkeys(f"{end(numbers[mask]):.4g}" for end in (min, max)) for mask in masks]
+    return {" to ".join(both): mask for both, mask in zip(ends, masks, strict=True)}
 
 
 def means_differ(groups: Iterable[Array]) -> tuple[str, float]:

@@ -17,6 +17,8 @@ from spicula.study.validation import Predictions
 
 # An AUC from fewer patients of a class than this says nothing.
 MIN_CLASS_PATIENTS = 3
+# Several facts are tried, so a notice takes p < 0.01, as in the vessel paper.
+Z99 = 2.576
 
 
 def subgroups_table(
@@ -41,7 +43,7 @@ def subgroups_table(
 
 
 def acquisition_table(data: Dataset, named: Sequence[str], seed: int) -> pd.DataFrame:
-    """The AUC of each acquisition fact alone. It `predicts` if the interval lies above 0.5."""
+    """The AUC of each acquisition fact alone. It `predicts` if that is clearly above 0.5."""
     found = []
     for name in groups.covariates(data.table, groups.ACQUISITION, named):
         known = words(data.table[name]) != ""
@@ -54,7 +56,8 @@ def acquisition_table(data: Dataset, named: Sequence[str], seed: int) -> pd.Data
         else:
             scores = _class_share_elsewhere(words(column), y, patients, seed)
         alone = auc_interval(y, scores, patients)
-        found.append({"variable": name, **alone.named("auc"), "predicts": alone.low > 0.5})
+        predicts = alone.low > 0.5 and alone.value - 0.5 > Z99 * alone.error
+        found.append({"variable": name, **alone.named("auc"), "predicts": predicts})
     return pd.DataFrame(found)
 
 
