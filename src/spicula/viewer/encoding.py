@@ -11,10 +11,11 @@ from skimage.measure import marching_cubes
 from spicula.core.geometry import Array, Grid, Point, Volume
 from spicula.features.context import Context
 from spicula.features.vessels import vessels_of
+from spicula.reports.nodule import solid
 from spicula.reports.nodule.picture import png_uri
-from spicula.reports.nodule.solid import SEE_THROUGH_MM, VESSEL_RGB, Body, bodies_of
 from spicula.reports.nodule.textures import Layer, layers_of
 from spicula.reports.pages import render
+from spicula.segmentation.parts import middle_of
 
 Json = dict[str, Any]
 _CLICK_RADIUS_MM = 10.0
@@ -33,9 +34,8 @@ def focus_json(nodule: Volume | Point) -> Json:
     """Where to look: a click, or a mask's voxel nearest its centroid; and how far it reaches."""
     if not isinstance(nodule, Volume):
         return {"centre": nodule, "radius": _CLICK_RADIUS_MM}
-    points = nodule.grid.point_at(np.argwhere(nodule.values))
-    centre = points[np.linalg.norm(points - points.mean(0), axis=1).argmin()]
-    return {"centre": centre.tolist(), "radius": np.linalg.norm(points - centre, axis=1).max() + 1}
+    points, centre = nodule.grid.point_at(np.argwhere(nodule.values)), middle_of(nodule)
+    return {"centre": centre, "radius": np.linalg.norm(points - centre, axis=1).max() + 1}
 
 
 def pictures_json(context: Context) -> Json:
@@ -46,11 +46,10 @@ def pictures_json(context: Context) -> Json:
         "name": "Vessels",
         "legend": "The vessels that join the nodule." if attached else "None joins the nodule.",
         "mask": mask_json(vessels.mask.trimmed() if attached else vessels.mask),
-        "colour": f"rgb{VESSEL_RGB}",
+        "colour": f"rgb{solid.VESSEL_RGB}",
     }
-    bodies = bodies_of(context)
-    centre = np.concatenate([body.field.grid.corners() for body in bodies])
-    centre = (centre.min(0) + centre.max(0)) / 2
+    bodies = solid.bodies_of(context)
+    centre = solid.corners_of(bodies).mean(0)
     surfaces = [_surface(body, centre) for body in bodies]
     reach_mm = max(np.linalg.norm(vertices, axis=1).max() for vertices, _ in surfaces)
     return {
@@ -58,8 +57,8 @@ def pictures_json(context: Context) -> Json:
         "solid": {
             "surfaces": [surface for _, surface in surfaces],
             "centrelines": [np.round(line - centre, 2).tolist() for line in vessels.branches],
-            "radius": max(reach_mm, 12.0),
-            "seeThrough": SEE_THROUGH_MM,
+            "radius": max(reach_mm, solid.LEAST_FIELD_MM / 2),
+            "seeThrough": solid.SEE_THROUGH_MM,
         },
     }
 
@@ -76,7 +75,7 @@ def _layer_json(layer: Layer) -> Json:
     }
 
 
-def _surface(body: Body, centre: Array) -> tuple[Array, Json]:
+def _surface(body: solid.Body, centre: Array) -> tuple[Array, Json]:
     indices, faces, normals, _ = marching_cubes(body.field.values, 0)
     vertices = body.field.grid.point_at(indices) - centre
     return vertices, {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -27,10 +28,15 @@ class Plane:
     down: tuple[float, float, float]
     letters: str
 
+    @cached_property
+    def axes(self) -> Array:
+        """Rows of the LPS directions right, down and away from the eye."""
+        return np.array([self.right, self.down, np.cross(self.right, self.down)])
+
     @property
     def normal_axis(self) -> int:
-        """The array axis that an axial, coronal or sagittal plane cuts."""
-        return 2 - int(np.abs(np.cross(self.right, self.down)).argmax())
+        """The array axis that the plane cuts."""
+        return 2 - int(np.abs(self.axes[2]).argmax())
 
 
 AXIAL = Plane("Axial", (1, 0, 0), (0, 1, 0), "RLAP")
@@ -57,9 +63,7 @@ class Picture:
 
     def place(self, points: ArrayLike) -> Array:
         """Where LPS points lie in the picture, from 0 to `SIDE` across and down."""
-        offsets = (np.asarray(points) - self.centre) @ np.array(
-            [self.plane.right, self.plane.down]
-        ).T
+        offsets = (np.asarray(points) - self.centre) @ self.plane.axes[:2].T
         return SIDE * (0.5 + offsets / self.side_mm)
 
     def section(self, volume: Volume) -> Volume:
@@ -94,10 +98,9 @@ class Picture:
 
     def add_lines(self, lines: Iterable[ArrayLike], style: str) -> None:
         """Each line is a run of LPS points."""
-        runs = (
-            " ".join(f"{x:.1f},{y:.1f}" for x, y in self.place(line).tolist()) for line in lines
-        )
-        self.lines.append(("".join(f"M{run}" for run in runs), style))
+        runs = (self.place(line).ravel().tolist() for line in lines)
+        path = "".join(("M" + "%.1f,%.1f " * (len(run) // 2)) % tuple(run) for run in runs)
+        self.lines.append((path, style))
 
 
 def png_uri(pixels: Array) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -11,12 +12,14 @@ from spicula.core.geometry import Array, Grid, Volume, as_point
 from spicula.features.context import Context
 from spicula.features.contours import blurred
 from spicula.features.vessels import vessels_of
-from spicula.reports.nodule.picture import AXIAL, CORONAL, SAGITTAL, SIDE, Picture, Plane, png_uri
+from spicula.reports.nodule.picture import AXIAL, CORONAL, SAGITTAL, SIDE, Picture, png_uri
 
 NODULE_RGB = (240, 205, 130)
 VESSEL_RGB = (226, 80, 80)
 # A centreline shows through its own vessel's wall, but not through what lies in front of that.
 SEE_THROUGH_MM = 3.5
+# Any closer, and a lone nodule is a picture of its voxels.
+LEAST_FIELD_MM = 30.0
 _VIEWS = {"From the front": CORONAL, "From the left": SAGITTAL, "From below": AXIAL}
 _PIXELS_A_SIDE = 200
 _LIGHT = np.array([-0.35, -0.45, -0.82], np.float32)
@@ -36,18 +39,22 @@ def bodies_of(context: Context) -> list[Body]:
     return [Body(_smooth(mask.trimmed()), rgb) for mask, rgb in masks if mask.values.any()]
 
 
+def corners_of(bodies: list[Body]) -> Array:
+    """The lowest and the highest LPS corner of the box that holds them all."""
+    corners = np.concatenate([body.field.grid.corners() for body in bodies])
+    return np.array([corners.min(0), corners.max(0)])
+
+
 def solid_views(context: Context) -> list[Picture]:
     bodies = bodies_of(context)
-    corners = np.concatenate([body.field.grid.corners() for body in bodies])
-    centre = (corners.min(0) + corners.max(0)) / 2
-    side_mm = 1.15 * np.ptp(corners, axis=0).max()
+    corners = corners_of(bodies)
+    centre = corners.mean(0)
+    side_mm = max(1.15 * np.ptp(corners, axis=0).max(), LEAST_FIELD_MM)
     pictures = [Picture(plane, centre, side_mm, caption) for caption, plane in _VIEWS.items()]
     for picture in pictures:
         depth_mm = _draw_surfaces(picture, bodies)
-        runs = (
-            run for line in vessels_of(context).branches for run in _seen(picture, line, depth_mm)
-        )
-        picture.add_lines(runs, "centreline")
+        if branches := vessels_of(context).branches:
+            picture.add_lines(_seen(picture, branches, depth_mm), "centreline")
     return pictures
 
 
@@ -61,10 +68,6 @@ def _smooth(mask: Volume) -> Volume:
     field = blurred(inside, 0.8)
     field = np.where(inside, np.maximum(field, 0.62), field) - 0.45
     return Volume(field.astype(np.float32), wider)
-
-
-def _away(plane: Plane) -> Array:
-    return np.cross(plane.right, plane.down)
 
 
 def _draw_surfaces(picture: Picture, bodies: list[Body]) -> Array:
@@ -84,17 +87,18 @@ def _draw_surfaces(picture: Picture, bodies: list[Body]) -> Array:
 
 def _hits(picture: Picture, field: Volume) -> tuple[Array, Array, Array, Array]:
     """The pixels whose rays meet a surface: row, column, depth and the surface's unit normal."""
-    plane, step_mm = picture.plane, field.grid.spacing_zyx[0]
-    directions = np.array([plane.down, plane.right, _away(plane)])
+    step_mm = field.grid.spacing_zyx[0]
+    directions = picture.plane.axes[[1, 0, 2]]
     axes = np.abs(directions).argmax(1)
     values = field.values.transpose(2 - axes)
-    values = np.flip(values, np.flatnonzero(directions.sum(1) < 0).tolist())
+    values = np.flip(values, tuple(np.flatnonzero(directions.sum(1) < 0)))
     first_mm = ((field.grid.corners() - picture.centre) @ directions.T).min(0)
 
     # Only rays that pass a positive voxel can hit; each is sampled at every voxel along it.
     pixels_mm = ((np.arange(_PIXELS_A_SIDE) + 0.5) / _PIXELS_A_SIDE - 0.5) * picture.side_mm
     y, x = ((pixels_mm - first_mm[:2, None]) / step_mm).astype(np.float32)
-    shadow = cv2.remap(values.max(2), *np.meshgrid(x, y), cv2.INTER_LINEAR, borderValue=-1)
+    xs, ys = np.meshgrid(x, y)
+    shadow = cv2.remap(values.max(2), xs, ys, cv2.INTER_LINEAR, borderValue=-1)
     rows, columns = np.nonzero(shadow > 0)
     top, left = y[rows].astype(int), x[columns].astype(int)
     down, across = (y[rows] % 1)[:, None], (x[columns] % 1)[:, None]
@@ -117,10 +121,13 @@ def _hits(picture: Picture, field: Volume) -> tuple[Array, Array, Array, Array]:
     return rows[hit], columns[hit], depth_mm[hit], normals[hit]
 
 
-def _seen(picture: Picture, line: Array, depth_mm: Array) -> list[Array]:
-    """The stretches of a centreline that nothing hides."""
-    pixels = (picture.place(line) * _PIXELS_A_SIDE / SIDE).astype(int)
+def _seen(picture: Picture, lines: list[Array], depth_mm: Array) -> list[Array]:
+    """The stretches of the centrelines that nothing hides."""
+    points = np.concatenate(lines)
+    pixels = (picture.place(points) * _PIXELS_A_SIDE / SIDE).astype(int)
     columns, rows = pixels.clip(0, _PIXELS_A_SIDE - 1).T
-    seen = (line - picture.centre) @ _away(picture.plane) < depth_mm[rows, columns] + SEE_THROUGH_MM
-    starts = np.flatnonzero(np.diff(seen)) + 1
-    return np.split(line, starts)[0 if seen[0] else 1 :: 2]
+    behind_mm = (points - picture.centre) @ picture.plane.axes[2] - depth_mm[rows, columns]
+    numbers = np.repeat(np.arange(1, len(lines) + 1), [len(line) for line in lines])
+    numbers[behind_mm > SEE_THROUGH_MM] = 0
+    cuts = [0, *(np.flatnonzero(np.diff(numbers)) + 1), len(points)]
+    return [points[start:stop] for start, stop in pairwise(cuts) if numbers[start]]

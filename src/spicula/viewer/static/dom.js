@@ -22,11 +22,10 @@ export function make(tag, className, ...children) {
   return element;
 }
 
-/** Size a canvas to its box in device pixels, and give its context in CSS pixels.
- * @param {HTMLCanvasElement} canvas */
-export function freshContext(canvas) {
-  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
-  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+/** Clear a canvas, give it a pixel for each of the screen's, and draw on it in CSS pixels.
+ * @param {HTMLCanvasElement} canvas @param {number[]} size in CSS pixels */
+export function freshContext(canvas, size) {
+  [canvas.width, canvas.height] = size.map((side) => Math.round(side * devicePixelRatio));
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.scale(devicePixelRatio, devicePixelRatio);
   return context;

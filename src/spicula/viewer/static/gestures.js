@@ -2,8 +2,8 @@
 
 import { find } from "./dom.js";
 import { clamp, contains, distance, positionOf, snapped } from "./geometry.js";
-import { redraw, state } from "./state.js";
-import { moveCursor, scroll } from "./views.js";
+import { brushing, redraw, state } from "./state.js";
+import { drawStatus, moveCursor, scroll } from "./views.js";
 
 /** @import {Point} from "./geometry.js" */
 /** @import {Pane} from "./pane.js" */
@@ -28,7 +28,7 @@ export function listen(pane, editor) {
     canvas.setPointerCapture(event.pointerId);
     const start = placeOf(event);
     held = { gesture: begin(pane, event, start, editor), start, dragged: false };
-    redraw();
+    if (brushing()) redraw();
   });
   canvas.addEventListener("pointermove", (event) => {
     pane.pointer = placeOf(event);
@@ -36,7 +36,8 @@ export function listen(pane, editor) {
       held.dragged ||= distance(held.start, pane.pointer) > DRAG_AFTER_PX;
       if (held.dragged) held.gesture.drag(pane.pointer);
     }
-    redraw();
+    if (held || brushing()) redraw();
+    else drawStatus();
   });
   canvas.addEventListener("lostpointercapture", () => {
     held?.gesture.end?.(held.dragged);
@@ -96,7 +97,7 @@ function begin(pane, event, start, editor) {
       end: (dragged) => dragged || (state.rulers = []),
     };
   }
-  if (editor && (tool === "paint" || tool === "erase")) {
+  if (editor && brushing()) {
     const stroke = {
       plane,
       points: [point],

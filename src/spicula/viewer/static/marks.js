@@ -1,7 +1,7 @@
 // What is drawn over a slice: outlines and overlays in millimetres, then labels in screen pixels.
 
 import { PLANES, contour, distance, indexOf } from "./geometry.js";
-import { state } from "./state.js";
+import { brushing, state } from "./state.js";
 
 /** @import {Grid, Plane} from "./geometry.js" */
 /** @import {Pane} from "./pane.js" */
@@ -178,7 +178,7 @@ function drawRulers(context, pane, grid) {
 
 /** @param {Context} context @param {Pane} pane */
 function drawBrush(context, { pointer, scale }) {
-  if (!pointer || !["paint", "erase"].includes(state.tool)) return;
+  if (!pointer || !brushing()) return;
   context.lineWidth = 1;
   context.strokeStyle = state.tool === "erase" ? ERASER_COLOUR : NODULE_COLOUR;
   context.beginPath();

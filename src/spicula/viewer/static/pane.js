@@ -3,7 +3,7 @@
 import { find, freshContext } from "./dom.js";
 import { clamp, indexOf, middleOf, positionOf } from "./geometry.js";
 import { drawLabels, drawMarks } from "./marks.js";
-import { state } from "./state.js";
+import { redraw, state } from "./state.js";
 
 /** @import {Plane, Point} from "./geometry.js" */
 /** @import {Volume} from "./volume.js" */
@@ -16,6 +16,12 @@ export class Pane {
     this.plane = plane;
     this.element = find(`#${plane.name}`);
     this.canvas = /** @type {HTMLCanvasElement} */ (find("canvas", this.element));
+    /** Width and height in CSS pixels. */
+    this.size = [1, 1];
+    new ResizeObserver(() => {
+      this.size = [this.canvas.clientWidth, this.canvas.clientHeight];
+      redraw();
+    }).observe(this.canvas);
     /** The point in the middle of the pane; its depth is unused. @type {Point} */
     this.centre = [0, 0, 0];
     /** Millimetres across the pane's shorter side; null to fit the whole scan.
@@ -27,10 +33,6 @@ export class Pane {
     /** What `values` and `picture` were last made from. */
     this.made = { volume: /** @type {Volume | null} */ (null), slab: "", window: {} };
     this.values = new Int16Array();
-  }
-
-  get size() {
-    return [this.canvas.clientWidth, this.canvas.clientHeight];
   }
 
   /** Screen pixels a millimetre, the same in both directions. */
@@ -95,7 +97,7 @@ export class Pane {
   }
 
   draw() {
-    const context = freshContext(this.canvas);
+    const context = freshContext(this.canvas, this.size);
     const { volume } = state;
     find(".slice", this.element).textContent = volume ? this.caption(volume) : "";
     if (!volume) return;
@@ -123,7 +125,9 @@ export class Pane {
     const { w } = this.plane;
     const [first, last] = volume.span(this.plane, state.cursor[w], state.slabMm);
     const slab = ` · MIP ${((last - first + 1) * grid.spacing[w]).toFixed(0)} mm`;
-    return `${indexOf(grid, w, state.cursor[w]) + 1} / ${grid.size[w]}${last > first ? slab : ""}`;
+    const index = indexOf(grid, w, state.cursor[w]);
+    const counted = this.plane.name === "axial" ? grid.size[w] - index : index + 1; // from the head
+    return `${counted} / ${grid.size[w]}${last > first ? slab : ""}`;
   }
 
   /** Bring the grey picture up to date, redoing only what has changed. @param {Volume} volume */

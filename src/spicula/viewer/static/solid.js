@@ -41,7 +41,7 @@ function rotation() {
 }
 
 function draw() {
-  const context = freshContext(canvas);
+  const context = freshContext(canvas, [canvas.clientWidth, canvas.clientHeight]);
   const { width, height } = canvas;
   if (!solid || !width || !height) return;
   const turn = rotation();

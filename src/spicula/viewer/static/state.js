@@ -40,6 +40,8 @@ export const state = {
   strokes: [],
 };
 
+export const brushing = () => state.tool === "paint" || state.tool === "erase";
+
 /** @type {(() => void)[]} */
 const painters = [];
 let scheduled = false;

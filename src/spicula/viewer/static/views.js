@@ -83,7 +83,7 @@ async function loadRest(volume) {
   }
 }
 
-function drawStatus() {
+export function drawStatus() {
   const { volume, window, slabMm } = state;
   const pane = activePane();
   let readout = "";
@@ -112,5 +112,3 @@ onRedraw(() => {
   for (const pane of panes) pane.draw();
   drawStatus();
 });
-const resizing = new ResizeObserver(redraw);
-for (const pane of panes) resizing.observe(pane.canvas);

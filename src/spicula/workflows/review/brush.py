@@ -31,7 +31,7 @@ class Stroke:
         box[axis] = slice(index, index + 1)
         patch = grid.cropped(tuple(box))
         points[:, self.normal] = patch.origin[self.normal]
-        centres = patch.point_at(np.stack(np.indices(patch.shape), -1))
+        centres = patch.point_at(np.moveaxis(np.indices(patch.shape), 0, -1))
         covered = np.zeros(patch.shape, bool)
         for start, end in pairwise([points[0], *points]):
             along = end - start

@@ -27,7 +27,7 @@ class _Stored(BaseModel):
 class Step(_Stored):
     """A nodule's state after one step. Without `mask` it is as the cohort's table gives it."""
 
-    mask: str | None = Field(None, pattern=r"^[\w.-]+\.nii\.gz$")
+    mask: str | None = Field(default=None, pattern=r"^[\w.-]+\.nii\.gz$")
     method: str = "given"
     confidence: float | None = None
     warnings: tuple[str, ...] = ()

@@ -77,8 +77,8 @@ class Rows:
 
     def table(self, entries: Iterable[Entry]) -> pd.DataFrame:
         """Every row that has a nodule and was not rejected."""
-        rows = [self.of(entry) for entry in entries]
-        kept = [r for r in rows if r["review"] != "rejected" and r.keys() & {"mask", "x", "y", "z"}]
+        rows = [self.of(entry) for entry in entries if entry.now.verdict != "rejected"]
+        kept = [row for row in rows if row.keys() & {"mask", "x", "y", "z"}]
         columns = dict.fromkeys([*self.columns, "mask", *(c for row in kept for c in row)])
         columns.pop("review", None)
         return pd.DataFrame(kept, columns=[*columns, "review"], dtype=object)

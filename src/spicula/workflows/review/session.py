@@ -43,6 +43,8 @@ class Review:
         self.entries = self._resumed()
         self.ranks = ranks_of(source.cohort, jobs)
         self.scan = lru_cache(2)(source.scan_of)
+        if source.is_scan:
+            self.scan(0)  # one bad case is shown in the page, but a bad scan is refused here
         self._outlines: dict[tuple[str, str | None], Outline | None] = {}
         self._analysed: Analysis | None = None
         if self.store.path.exists():
@@ -67,7 +69,8 @@ class Review:
 
     def facts(self, number: int) -> Facts:
         """A cell of the cohort that is no valid fact counts as unknown."""
-        cells, known = self.rows.of(self.entries[number]), {}
+        cells = self.rows.of(self.entries[number])
+        known: dict[str, Any] = {}
         for name in Facts.model_fields:
             with suppress(InputError):
                 known |= Facts.parse({name: cells.get(self.rows.column(name))}).model_dump(

@@ -57,7 +57,6 @@ def open_source(
         return Source(_cohort(given, series), folder, "cohort", is_scan=False)
     if isinstance(given, Path) and given.suffix.lower() in _TABLES:
         return Source(_cohort(given, series), folder, given.stem, is_scan=False)
-    read_scan(given, series=series)
     path = given if isinstance(given, Path) else _saved(given, folder)
     row = {"id": "nodule-1", "image": path.name} | ({"series": series} if series else {})
     cohort = Cohort(pd.DataFrame([row]), path.parent, [Case(row["id"], path, series=series)])
@@ -92,6 +91,7 @@ def _saved(image: sitk.Image, folder: Path) -> Path:
     """The cohort table needs a file to point at."""
     import SimpleITK as sitk
 
+    read_scan(image)
     path = folder / f"scan-{sitk.Hash(image)[:12]}.nrrd"
     if not path.exists():
         with atomic(path) as scratch:
