@@ -108,8 +108,8 @@ def table_rows(rows: int, scratch: Path) -> Iterator[Row]:
 
     theirs = seconds(lambda: frame.to_csv(path, index=False))
     yield f"writing a {name}", seconds(lambda: write_table(frame, path)), "pandas", theirs
-    theirs = seconds(lambda: pd.read_csv(path, float_precision="round_trip"))
-    yield f"reading a {name}", seconds(lambda: read_table(path)), "pandas, exact floats", theirs
+    theirs = seconds(lambda: pd.read_csv(path))
+    yield f"reading a {name}", seconds(lambda: read_table(path)), "pandas", theirs
 
 
 def all_rows(data: Path, scratch: Path) -> Iterator[Row]:

@@ -49,7 +49,7 @@ def test_feet_first_and_prone(chest, files, position, x, y):
         one.PixelData = one.pixel_array[::y, ::x].tobytes()
     scan = read_scan(files.dicom(slices))
     chest.assert_clean(scan)
-    assert scan.prone == position.endswith("P")
+    assert scan.position == ("prone" if position.endswith("P") else "supine")
 
 
 def test_coronal_series_keeps_its_voxels(chest, files):

@@ -110,6 +110,13 @@ def test_unsigned_pixels_with_slope_and_intercept_per_slice(chest, files):
     chest.assert_clean(read_scan(files.dicom(slices)))
 
 
+def test_spare_bytes_after_the_pixels(chest, files):
+    slices = chest.slices()
+    for one in slices:
+        one.PixelData += bytes(128)
+    chest.assert_clean(read_scan(files.dicom(slices)))
+
+
 def test_twelve_signed_bits_with_junk_above_them(chest, files):
     slices = chest.slices()
     for one, hu in zip(slices, chest.hu, strict=True):

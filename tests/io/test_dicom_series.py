@@ -25,7 +25,7 @@ def other_series(slices, **attributes):
 def test_clean_series_and_its_facts(chest, files):
     scan = read_scan(files.dicom(chest.slices()))
     chest.assert_clean(scan)
-    assert (scan.acquisition.kernel, scan.thickness_mm, scan.prone) == ("B30f", 2.0, False)
+    assert (scan.acquisition.kernel, scan.thickness_mm) == ("B30f", 2.0)
     assert "secret" not in (repr(scan) + scan.patient_key).lower()
 
 
@@ -60,6 +60,18 @@ def test_zip(chest, tmp_path):
     with zipfile.ZipFile(archive, "a") as added:
         added.writestr("__MACOSX/._0001.dcm", b"\0\5\26\7")
     chest.assert_clean(read_scan(archive))
+
+
+def test_a_slice_that_fails_the_zips_checksum_is_a_gap(chest, tmp_path):
+    with zipfile.ZipFile(tmp_path / "ct.zip", "w") as archive:
+        for file in sorted(chest.folder.iterdir()):
+            archive.writestr(file.name, file.read_bytes() + bytes(9000))
+    data = bytearray((tmp_path / "ct.zip").read_bytes())
+    data[3000] ^= 1
+    (tmp_path / "ct.zip").write_bytes(data)
+    scan = read_scan(tmp_path / "ct.zip")
+    np.testing.assert_array_equal(scan.read(np.s_[:2, :, :]), chest.hu[[1, 1]])
+    assert "Slice 1 of the series is truncated or unreadable" in scan.warnings[0]
 
 
 def test_one_file_stands_for_its_own_series(chest, files):

@@ -164,6 +164,13 @@ def test_image_that_lost_its_geometry(chest):
         read_scan(sitk.GetImageFromArray(np.tile(chest.hu[:3], (1, 13, 11))))
 
 
+def test_voxel_size_in_the_wrong_unit(chest):
+    image = chest.image()
+    image.SetSpacing((0.0007, 0.0007, 0.002))
+    with pytest.raises(InputError, match=r"0\.0007 × 0\.002 mm.*millimetres"):
+        read_scan(image)
+
+
 def test_single_slices_and_colour(chest, files):
     with pytest.raises(InputError, match="2D image"):
         read_scan(files.image(chest.image()[:, :, 0]))
@@ -196,7 +203,7 @@ def test_too_many_voxels_are_refused_from_the_header(chest, files, tmp_path):
     header.set_data_shape((2000, 2000, 2000))
     (tmp_path / "a.nii.gz").write_bytes(gzip.compress(header.binaryblock + bytes(4)))
     (tmp_path / "b.nrrd").write_text(
-        "NRRD0004\ntype: short\ndimension: 3\nsizes: 2000 2000 2000\nendian: little\nencoding: raw\n\n"
+        "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 2000 2000 2000\nencoding: raw\n\n"
     )
     slices = chest.slices()
     for one in slices:

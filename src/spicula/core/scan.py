@@ -40,15 +40,24 @@ class Native:
     shape: tuple[int, ...]
     slices: Array | None = None
 
+    @property
+    def places(self) -> Array:
+        """The `k` of each slice that the file has."""
+        return np.arange(self.shape[0]) if self.slices is None else self.slices
+
 
 @dataclass(frozen=True)
 class Gap:
-    """Slices that the scan lacks: those from `low_mm` to `high_mm` along the unit `normal`."""
+    """Slices that the scan lacks: those from `low_mm` to `high_mm` along the unit `normal`.
+
+    `source` is the file or folder at fault. Warnings leave it out, as they end up in reports.
+    """
 
     normal: Point
     low_mm: float
     high_mm: float
     cause: str
+    source: str
 
     def distance_mm(self, points: ArrayLike) -> float:
         """From the box that `points` span."""
@@ -63,6 +72,7 @@ class Scan:
     """HU values on the scan's own voxels. `read` decodes only the box that it is asked for.
 
     `read` fills `gaps` from their neighbours, and adds to them when a slice will not decode.
+    `position` is "supine", "prone", or the side lain on, "left" or "right", if the file says.
     `patient_key` is equal for scans of one patient. Like `frame_of_reference` and `sources`
     (which gives the bytes of each DICOM file), it must never be written out.
     """
@@ -73,7 +83,7 @@ class Scan:
     notes: tuple[str, ...] = ()
     native: Native | None = None
     gaps: list[Gap] = field(default_factory=list)
-    prone: bool = False
+    position: str | None = None
     patient_key: str | None = field(default=None, repr=False)
     frame_of_reference: str | None = field(default=None, repr=False)
     sources: tuple[Callable[[], bytes], ...] = field(default=(), repr=False)
@@ -86,6 +96,10 @@ class Scan:
     def thickness_mm(self) -> float:
         """Slice thickness as acquired or, where unknown, the distance between slices."""
         return self.acquisition.thickness_mm or self.grid.spacing_zyx[0]
+
+    @property
+    def prone(self) -> bool:
+        return self.position == "prone"
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -101,7 +115,8 @@ class Scan:
         for gap in self.gaps:
             if gap.distance_mm(points) <= BESIDE_MM:
                 raise InputError(
-                    f"{gap.cause}, through or beside the nodule. Export or copy the series again."
+                    f"{gap.source}: {gap.cause}, through or beside the nodule. "
+                    "Export or copy the series again."
                 )
 
     def region(self, points: ArrayLike, margin_mm: float) -> tuple[Volume, Array]:

@@ -24,7 +24,7 @@ _TO_LPS = {"LPS": (1, 1, 1), "1": (1, 1, 1), "RAS": (-1, -1, 1), "0": (-1, -1, 1
 def point_of_voxel(scan: Scan, ijk: Sequence[float]) -> Point:
     """The LPS point of column i, row j and slice k, counted from 0 as ITK and Slicer do."""
     native = native_of(scan)
-    slices = np.arange(native.shape[0]) if native.slices is None else native.slices
+    slices = native.places
     size = (*native.shape[:0:-1], len(slices))
     if not all(0 <= index <= n - 1 for index, n in zip(ijk, size, strict=True)):
         raise InputError(

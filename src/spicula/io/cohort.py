@@ -70,7 +70,7 @@ def read_cohort(source: str | Path | pd.DataFrame, *, need_nodule: bool = True) 
     """
     if isinstance(source, pd.DataFrame):
         name, folder = "The table", Path.cwd()
-        table = normalised(source.reset_index() if source.index.name else source, name)
+        table = normalised(source, name)
     else:
         name, folder = str(source), Path(source).expanduser().absolute().parent
         table = read_table(source)

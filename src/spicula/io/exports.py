@@ -151,7 +151,7 @@ def _marked_slices(mask: Volume, scan: Scan) -> tuple[list[Dataset], Array]:
         at = int(np.clip(round(k), 0, native.shape[0] - 1))
         return voxels.read(np.s_[at : at + 1, :, :])[0]
 
-    places = range(native.shape[0]) if native.slices is None else native.slices
+    places = native.places
     marked = [at for at, k in enumerate(places) if plane(k).any()]
     if not marked:
         raise InputError("The mask is empty on the scan's slices, so there is nothing to export.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass, field
+from io import BufferedIOBase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ IMAGE_SUFFIXES = (*NIFTI_SUFFIXES, ".nrrd", ".nhdr", ".mha", ".mhd")
 RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 _MM_PER_NIFTI_UNIT = {1: 1000.0, 3: 0.001}
 _NIFTI_2_HEADER_BYTES = 540
+_SMALL_BYTES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +75,8 @@ def _check_shape(name: object, shape: tuple[int, ...]) -> None:
 
 def _read_nifti(path: Path) -> StoredImage:
     import nibabel
-    from isal import igzip, isal_zlib
-    from nibabel.arrayproxy import ArrayProxy
+    from isal import igzip
+    from isal.igzip_lib import IsalError
     from nibabel.spatialimages import HeaderDataError
     from nibabel.wrapstruct import WrapStructError
 
@@ -87,22 +89,49 @@ def _read_nifti(path: Path) -> StoredImage:
             if not (header["sform_code"] or header["pixdim"][1:4].all()):
                 raise InputError(f"{path} states no voxel size. Convert it again from DICOM.")
             header.check_fix(logger=logging.Logger("unheard", logging.CRITICAL))
-            _check_shape(path, header.get_data_shape()[::-1])
-            proxy = ArrayProxy(file, header, mmap=not compressed)
-            values = np.asarray(proxy.get_unscaled()).T
-            file.read(1)  # Reaching the end is what verifies a gzip checksum.
+            _check_shape(path, shape := header.get_data_shape()[::-1])
+            offset = max(header.get_data_offset(), kind.single_vox_offset)
+            layout = header.get_data_dtype(), offset, shape
+            values = _inflated(file, *layout) if compressed else _mapped(path, *layout)
+            slope, intercept = header.get_slope_inter()
             layers = values.reshape(-1, *values.shape[-3:])
             affine = RAS_TO_LPS @ header.get_best_affine()
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, isal_zlib.error, HeaderDataError, WrapStructError):
+    except (  # type: ignore[misc]  # isal's stub does not declare its error a class
+        OSError,
+        EOFError,
+        ValueError,
+        IndexError,
+        IsalError,
+        HeaderDataError,
+        WrapStructError,
+    ):
         raise _unreadable(path) from None
     if not (header["sform_code"] or header["qform_code"]):
         affine = np.diag([*header["pixdim"][1:4], 1.0])
     affine[:3] *= _MM_PER_NIFTI_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
     layers = layers.astype(layers.dtype.newbyteorder("="), copy=False)
-    rescale = float(proxy.slope), float(proxy.inter)
+    rescale = slope or 1.0, intercept or 0.0
     return StoredImage(str(path), layers, affine[:, [2, 1, 0, 3]], rescale=rescale)
+
+
+def _mapped(path: Path, kind: np.dtype, offset: int, shape: tuple[int, ...]) -> Array:
+    return np.asarray(np.memmap(path, kind, "r", offset, shape))
+
+
+def _inflated(file: BufferedIOBase, kind: np.dtype, offset: int, shape: tuple[int, ...]) -> Array:
+    """Planes of zeros, which are most of a mask, are never stored and so take no memory."""
+    values = np.zeros(shape, kind)
+    planes = values.reshape(-1, *shape[-2:])
+    planes = planes.reshape(1, -1) if values.nbytes < _SMALL_BYTES else planes
+    empty = bytes(planes[0].nbytes)
+    file.seek(offset)
+    for plane in planes:
+        if (data := file.read(len(empty))) != empty:
+            plane[:] = np.frombuffer(data, kind).reshape(plane.shape)
+    file.read(1)  # Reaching the end is what verifies the checksum.
+    return values
 
 
 def _read_with_itk(path: Path) -> StoredImage:

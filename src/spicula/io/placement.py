@@ -76,7 +76,7 @@ def _moved(mask: Voxels, *lattice: Array) -> tuple[Array, Array]:
 def _interpolated(values: Array, to_lattice: Array) -> tuple[Array, Array]:
     from scipy import ndimage
 
-    reached = applied(to_lattice, corners(np.add(values.shape, 2)) - 1)
+    reached = applied(to_lattice, corners([n + 2 for n in values.shape]) - 1)
     start = np.floor(reached.min(axis=0)).astype(int)
     shape = (np.ceil(reached.max(axis=0)).astype(int) + 1 - start).tolist()
     check_voxels("On the scan's voxels, the mask", shape)

@@ -27,8 +27,7 @@ _THICKEST_MM = 5.0 + SAME_PLANE_MM
 
 def slice_origins(native: Native) -> Array:
     """The LPS point of the first pixel of each slice that the scan has."""
-    places = np.arange(native.shape[0]) if native.slices is None else native.slices
-    return applied(native.affine, np.outer(places, (1, 0, 0)))
+    return applied(native.affine, np.outer(native.places, (1, 0, 0)))
 
 
 def unit_normal(steps: Array) -> Array:

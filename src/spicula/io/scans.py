@@ -14,7 +14,7 @@ from spicula.core.errors import InputError
 from spicula.core.geometry import Array, Box
 from spicula.core.scan import PADDING_HU, Native, Scan
 from spicula.io.dicom.header import is_dicom
-from spicula.io.dicom.series import chosen_series
+from spicula.io.dicom.series import chosen_series, is_index
 from spicula.io.dicom.stack import stacked_scan
 from spicula.io.hounsfield import check_hounsfield
 from spicula.io.image_files import StoredImage, is_image_file, read_image
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 # A CT's matrix. No scanner makes one of exactly 1 mm cubes that starts at the origin.
 _SCANNER_PIXELS = 512
+_VOXEL_RANGE_MM = 0.01, 25
 _HASHED_BYTES = 2**16
 
 
@@ -66,7 +67,7 @@ def _companions(path: Path, head: bytes) -> list[Path]:
             return [data]
         return files_under(path.parent, deep=False)
     if not is_image_file(path) and is_dicom(path):
-        return [file for file in files_under(path.parent, deep=False) if is_dicom(file)]
+        return [file for file in files_under(path.parent, deep=is_index(path)) if is_dicom(file)]
     return []
 
 
@@ -93,7 +94,11 @@ def _image_scan(image: StoredImage) -> Scan:
 
 
 def _geometry_notes(image: StoredImage) -> tuple[str, ...]:
-    if image.affine[:3, 3].any() or (spacings(image.affine) != 1).any():
+    sizes_mm = spacings(image.affine)
+    if sizes_mm.min() < _VOXEL_RANGE_MM[0] or sizes_mm.max() > _VOXEL_RANGE_MM[1]:
+        size = " × ".join(f"{mm:.3g}" for mm in sizes_mm[::-1])
+        raise InputError(f"{image.name} has voxels of {size} mm. Give its header in millimetres.")
+    if image.affine[:3, 3].any() or (sizes_mm != 1).any():
         return ()
     if sorted(image.layers.shape)[-2] >= _SCANNER_PIXELS:
         raise InputError(

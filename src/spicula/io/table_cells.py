@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spicula.core.errors import InputError
+from spicula.core.geometry import Array
 
+_FLOAT = pa.float64()
 _MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."])
 _TRUTHS = pa.array(["true", "false"])
 _NUMBER = r"^[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|inf)$"
@@ -33,14 +36,14 @@ def has_decimal_commas(rows: list[list[str]], delimiter: str) -> bool:
     return any(delimiter == ";" or not re.match(_GROUPED, number.strip()) for number in numbers)
 
 
-def as_values(where: str, cells: pa.ChunkedArray, *, decimal_comma: bool) -> pd.Series:
+def as_values(where: str, cells: pa.ChunkedArray, *, decimal_comma: bool) -> pd.Series | Array:
     """Numbers or booleans if every cell that is filled holds one, otherwise text.
 
     `decimal_comma` is the habit of the rest of the file, which settles what '1,234' means.
     """
     if not decimal_comma and (plain := _plain_floats(cells)) is not None:
         return plain
-    trimmed = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKD"))
+    trimmed = pc.utf8_trim_whitespace(pc.utf8_normalize(cells.fill_null(""), "NFKD"))
     trimmed = _ungrouped(pc.replace_substring(trimmed, "−", "-"))
     lower = pc.utf8_lower(trimmed)
     if _all(pc.is_in(lower, _TRUTHS)):
@@ -66,14 +69,14 @@ def _ungrouped(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return cells
 
 
-def _plain_floats(cells: pa.ChunkedArray) -> pd.Series | None:
+def _plain_floats(cells: pa.ChunkedArray) -> Array | None:
     """The quick way, for the thousands of columns of a feature table."""
-    if not pc.any(pc.match_substring(cells[:100], ".")).as_py():
-        return None
     try:
-        return pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()).to_pandas()
+        numbers = cells.cast(_FLOAT).to_numpy()
     except pa.ArrowInvalid:
         return None
+    # Whole numbers may be integers, or codes.
+    return numbers if (numbers > np.floor(numbers)).any() else None
 
 
 def _refuse_ambiguous(where: str, marked: pa.ChunkedArray) -> None:

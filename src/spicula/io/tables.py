@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineError
 
 from spicula.core.errors import InputError
@@ -35,6 +37,7 @@ TEXT_COLUMNS = (
     "error",
 )
 _KNOWN_COLUMNS = (*TEXT_COLUMNS, "x", "y", "z", "label", "split", "score")
+_TELLING_ROWS = 100
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -65,6 +68,8 @@ def read_table(path: str | Path) -> pd.DataFrame:
 
 def normalised(frame: pd.DataFrame, name: object) -> pd.DataFrame:
     """With headers trimmed, Spicula's own in lower case, and its text columns as text."""
+    if frame.index.name and frame.index.name not in frame:
+        frame = frame.reset_index()
     frame = frame.set_axis(_headers(name, list(map(str, frame.columns))), axis=1)
     for column in frame.columns.intersection(TEXT_COLUMNS):
         frame[column] = frame[column].map(_text, na_action="ignore").astype("str")
@@ -121,22 +126,28 @@ def _read(path: Path) -> pd.DataFrame:
 
 def _frame(path: Path, rows: Iterator[Row], delimiter: str) -> pd.DataFrame:
     header = as_text(pa.chunked_array([next(rows)], pa.string())).fillna("").tolist()
-    chunks: list[list[pa.Array]] = [[] for _ in header]
-    decimal_comma = False
+    blocks, decimal_comma = [], False
     while block := list(islice(rows, CELLS_AT_ONCE // len(header))):
-        decimal_comma = decimal_comma or has_decimal_commas(block, delimiter)
-        for chunk, column in zip(chunks, zip(*block, strict=True), strict=True):
-            chunk.append(pa.array(column, pa.string()))
+        decimal_comma = decimal_comma or has_decimal_commas(block[:_TELLING_ROWS], delimiter)
+        blocks.append(_by_column(block))
     columns = {}
-    for typed, name in zip(header, _headers(path, header), strict=True):
-        cells = pa.chunked_array(chunks.pop(0), pa.string())
+    for at, (typed, name) in enumerate(zip(header, _headers(path, header), strict=True)):
+        cells = pa.chunked_array([block[at].values for block in blocks], pa.string())
         if name in TEXT_COLUMNS:
-            values = as_text(cells)
-        else:
-            values = as_values(f"{path}, column '{name}'", cells, decimal_comma=decimal_comma)
-        if typed or values.notna().any():
-            columns[name] = values
+            columns[name] = as_text(cells)
+        elif typed or as_text(cells).notna().any():
+            where = f"{path}, column '{name}'"
+            columns[name] = as_values(where, cells, decimal_comma=decimal_comma)
     return pd.DataFrame(columns)
+
+
+def _by_column(rows: list[Row]) -> pa.Array:
+    """A list of cells for each column, the empty ones null."""
+    cells = pa.array(rows, pa.list_(pa.string())).flatten()
+    cells = cells.take(np.arange(len(cells)).reshape(len(rows), -1).T.ravel())
+    return pa.FixedSizeListArray.from_arrays(
+        pc.if_else(pc.equal(cells, ""), None, cells), len(rows)
+    )
 
 
 def _headers(table: object, typed: list[str]) -> list[str]:

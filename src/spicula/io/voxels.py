@@ -38,11 +38,11 @@ class Voxels:
         """Cropped to the box of its non-zero voxels; to one voxel if there is none."""
         values = self.whole()
         # Most planes of a mask are empty, and one pass over the others settles the box.
-        used = np.flatnonzero([plane.any() for plane in values])
+        used = np.flatnonzero(values.any(axis=(1, 2)))
         if not used.size:
             return Voxels.of(values[:1, :1, :1], self.affine)
         slab = values[used[0] : used[-1] + 1]
-        rows, columns = bounding_box(slab.any(axis=0))
+        rows, columns = bounding_box(np.asarray(slab.any(axis=0)))
         start = (used[0], rows.start, columns.start)
         return Voxels.of(slab[:, rows, columns].copy(), shifted(self.affine, start))
 

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import struct
+import zipfile
+from functools import lru_cache
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 from typing import IO
@@ -10,7 +13,7 @@ from typing import IO
 import numpy as np
 
 from spicula.core.geometry import Array
-from spicula.core.scan import AIR_HU, PADDING_HU
+from spicula.core.scan import AIR_HU, PADDING_BELOW_HU, PADDING_HU
 from spicula.io.dicom.header import UNDEFINED_LENGTH, Damaged, File, Header, Unsupported
 
 Spans = tuple[tuple[int, int], ...]  # offset and length of each piece of a frame
@@ -39,7 +42,8 @@ def frame_spans(stream: IO[bytes], at: int, header: Header, frames: int) -> list
         return _encapsulated(stream, frames)
     rows, columns = frame_shape(header)
     start, size = stream.tell(), rows * columns * _stored_type(header).itemsize
-    if not 0 <= length - size * frames <= 1:
+    # Some writers pad the pixels, but a frame to spare means that the header is wrong.
+    if not size * frames <= length < size * (frames + 1):
         raise Damaged
     return [((start + size * frame, size),) for frame in range(frames)]
 
@@ -82,11 +86,17 @@ def stored_values(file: File, spans: Spans, header: Header, rows: slice) -> Arra
 
 def _bytes(file: File, spans: Spans) -> bytes:
     pieces = []
-    with file.open("rb") as stream:
+    with file.open("rb") if isinstance(file, Path) else BytesIO(_unzipped(file)) as stream:
         for at, length in spans:
             stream.seek(at)
             pieces.append(stream.read(length))
     return b"".join(pieces)
+
+
+@lru_cache(maxsize=1)
+def _unzipped(member: zipfile.Path) -> bytes:
+    """Whole, so that its checksum is verified; kept, as it may hold the next frame too."""
+    return member.read_bytes()
 
 
 def _decoded(decoder: str, data: bytes, kind: np.dtype, shape: tuple[int, int]) -> Array:
@@ -105,20 +115,21 @@ def _stored_type(header: Header) -> np.dtype:
     return np.dtype(f"<{'i' if header.integer('PixelRepresentation') else 'u'}{bits // 8}")
 
 
-def hounsfield(stored: Array, header: Header, slope: float, intercept: float) -> Array:
-    """As float32, with the file's padding at `PADDING_HU`."""
+def hounsfield(
+    stored: Array, header: Header, slope: float, intercept: float, out: Array | None
+) -> Array:
+    """As float32, with the file's padding below `PADDING_BELOW_HU`."""
     values = stored
     if (unused := 8 * stored.itemsize - (header.integer("BitsStored") or 32)) > 0:
         values = (stored << unused) >> unused
-    hu = values.astype(np.float32)
-    if slope != 1:
-        hu *= slope
-    hu += intercept
+    hu = np.add(values if slope == 1 else values * slope, intercept, dtype=np.float32, out=out)
     signed = stored.dtype.kind == "i"
     padding = header.integer("PixelPaddingValue", signed=signed)
     # Some scanners name as padding a value that true air or tissue has too.
-    if padding is not None and not AIR_HU <= padding * slope + intercept <= _HIGHEST_HU:
-        limit = header.integer("PixelPaddingRangeLimit", signed=signed)
-        low, high = sorted((padding, padding if limit is None else limit))
+    if padding is None or AIR_HU <= padding * slope + intercept <= _HIGHEST_HU:
+        return hu
+    limit = header.integer("PixelPaddingRangeLimit", signed=signed)
+    low, high = sorted((padding, padding if limit is None else limit))
+    if high * slope + intercept >= PADDING_BELOW_HU:
         hu[(stored >= low) & (stored <= high)] = PADDING_HU
     return hu

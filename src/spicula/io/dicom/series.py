@@ -49,9 +49,14 @@ def heights_mm(slices: list[Slice]) -> Array:
     return np.array([one.position for one in slices]) @ normal_of(slices[0])
 
 
+def is_index(path: Path) -> bool:
+    """A disc's index stands for the folder that it is in."""
+    return path.name.upper() == "DICOMDIR"
+
+
 def chosen_series(path: Path, wanted: str | None) -> Series:
     """The CT series in a folder or zip, or the one that a single file belongs to."""
-    single = path.is_file() and is_dicom(path) and path.name.upper() != "DICOMDIR"
+    single = path.is_file() and is_dicom(path) and not is_index(path)
     contents = _contents([path] if single else _files(path))
     if single and len(contents.slices) == 1:
         contents = _contents(
@@ -77,7 +82,7 @@ def chosen_series(path: Path, wanted: str | None) -> Series:
 def _files(path: Path) -> Iterable[File]:
     if path.is_dir():
         return files_under(path)
-    if path.name.upper() == "DICOMDIR":
+    if is_index(path):
         return files_under(path.parent)
     try:
         archive = zipfile.ZipFile(path)

@@ -42,8 +42,8 @@ class Slice:
             raise Damaged
         return stored_values(self.file, self.spans, self.header, rows)
 
-    def hounsfield(self, stored: Array) -> Array:
-        return hounsfield(stored, self.header, *self.rescale)
+    def hounsfield(self, stored: Array, out: Array | None = None) -> Array:
+        return hounsfield(stored, self.header, self.rescale[0], self.rescale[1], out)
 
 
 class OtherContent(Exception):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from bisect import bisect_right
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -26,6 +27,7 @@ from spicula.io.voxels import (
 )
 
 _CACHED_VOXELS = 2**27  # 512 slices of 512 × 512: 256 MB
+_POSITIONS = {"S": "supine", "P": "prone", "DL": "left", "DR": "right"}
 _SHARED_PLANES = 0.1
 _HOUNSFIELD_TYPES = ("", "HU", "US", "HU_MOD", "HOUNSFIELD UNITS")  # US: unspecified
 
@@ -48,7 +50,7 @@ def stacked_scan(path: Path, series: Series) -> Scan:
         notes=_notes(series, slices, hu),
         native=native,
         gaps=planes.gaps,
-        prone=header.text("PatientPosition").endswith("P"),
+        position=_POSITIONS.get(header.text("PatientPosition")[2:]),
         patient_key=hashlib.sha256(patient.encode()).hexdigest() if patient else None,
         frame_of_reference=header.text("FrameOfReferenceUID") or None,
         sources=tuple({id(one.file): one.file.read_bytes for one in slices}.values()),
@@ -116,7 +118,7 @@ class _Planes:
 
     def __init__(self, path: Path, slices: list[Slice], native: Native) -> None:
         self._path, self._slices, self._shape = path, slices, native.shape
-        self._places = np.arange(len(slices)) if native.slices is None else native.slices
+        self._places: list[float] = native.places.tolist()
         self._heights, self._normal = heights_mm(slices), normal_of(slices[0])
         self._unpacked = lru_cache(_CACHED_VOXELS // np.prod(native.shape[1:]).item())(Slice.stored)
         self._lock = Lock()
@@ -126,7 +128,7 @@ class _Planes:
             low, high = self._heights[at] + step_mm, self._heights[at + 1] - step_mm
             count = round((high - low) / step_mm) + 1
             what = f"{count} slices are" if count > 1 else "A slice is"
-            self._add_gap(min(low, high), max(low, high), f"{what} missing from the series")
+            self._add_gap(min(low, high), max(low, high), f"{what} missing from the series", path)
         for at, one in enumerate(slices):
             if not one.spans:
                 self._give_up(at)
@@ -135,27 +137,29 @@ class _Planes:
         planes, rows, columns = (range(n)[part] for n, part in zip(self._shape, box, strict=True))
         result = np.empty((len(planes), len(rows), len(columns)), np.float32)
         for k, plane in zip(planes, result, strict=True):
-            plane[:] = self._plane(k, box[1:])
+            self._fill(plane, k, box[1:])
         return result
 
-    def _plane(self, k: int, box: Box) -> Array:
-        after = int(np.searchsorted(self._places, k, "right"))
-        below = self._nearest(range(after - 1, -1, -1), box)
-        if below and below[0] == k:
-            return below[1]
-        above = self._nearest(range(after, len(self._slices)), box)
-        if below and above:
-            return below[1] + (above[1] - below[1]) * (k - below[0]) / (above[0] - below[0])
-        if nearest := below or above:
-            return nearest[1]
-        raise InputError(f"No slice of {self._path} can be decoded. Export or copy it again.")
+    def _fill(self, plane: Array, k: int, box: Box) -> None:
+        after = bisect_right(self._places, k)
+        below = self._fill_from_first(plane, range(after - 1, -1, -1), box)
+        if below == k:
+            return
+        upper = plane if below is None else np.empty_like(plane)
+        above = self._fill_from_first(upper, range(after, len(self._slices)), box)
+        if below is not None and above is not None:
+            plane += (upper - plane) * (k - below) / (above - below)
+        elif below is None and above is None:
+            raise InputError(f"No slice of {self._path} can be decoded. Export or copy it again.")
 
-    def _nearest(self, candidates: range, box: Box) -> tuple[float, Array] | None:
+    def _fill_from_first(self, plane: Array, candidates: range, box: Box) -> float | None:
+        """Returns the place in the lattice of the first slice that could be read."""
         for at in candidates:
             if at not in self._unreadable:
                 one = self._slices[at]
                 try:
-                    return float(self._places[at]), one.hounsfield(self._stored(one, *box))
+                    one.hounsfield(self._stored(one, *box), plane)
+                    return self._places[at]
                 except READ_ERRORS:
                     self._give_up(at)
         return None
@@ -171,13 +175,15 @@ class _Planes:
             if at not in self._unreadable:
                 self._unreadable.add(at)
                 what = f"Slice {at + 1} of the series is truncated or unreadable"
-                self._add_gap(self._heights[at], self._heights[at], what)
+                self._add_gap(self._heights[at], self._heights[at], what, self._slices[at].file)
 
-    def _add_gap(self, low_mm: float, high_mm: float, what: str) -> None:
+    def _add_gap(self, low_mm: float, high_mm: float, what: str, source: object) -> None:
         axis = int(np.abs(self._normal).argmax())
         at_mm = (low_mm + high_mm) / 2 * np.sign(self._normal[axis])
         cause = f"{what} at {'xyz'[axis]} = {at_mm:.1f} mm"
-        self.gaps.append(Gap(as_point(self._normal), float(low_mm), float(high_mm), cause))
+        self.gaps.append(
+            Gap(as_point(self._normal), float(low_mm), float(high_mm), cause, str(source))
+        )
 
 
 def _acquisition(slices: list[Slice]) -> Acquisition:

@@ -95,7 +95,7 @@ def grouped(annotations: list[Annotation]) -> list[list[Annotation]]:
         (np.linalg.norm(centres[a] - centres[b]) / (radii[a] + radii[b]), a, b)
         for a, b in combinations(range(len(masks)), 2)
     )
-    group_of = [(at,) for at in range(len(masks))]
+    group_of: list[tuple[int, ...]] = [(at,) for at in range(len(masks))]
     for separation, a, b in pairs:
         joined = tuple(sorted(group_of[a] + group_of[b]))
         if separation < 1 and len({annotations[at].reader for at in joined}) == len(joined):
