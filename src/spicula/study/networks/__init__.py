@@ -1,0 +1,1 @@
+"""The papers' deep baselines. PyTorch makes them; their saved models run without it."""
