@@ -78,8 +78,10 @@ def extract(context: Context, families: Iterable[str]) -> dict[str, float]:
     for family in families:
         column_of = _columns(family, context.settings)
         row |= dict.fromkeys(column_of.values(), math.nan)
-        for name, value in family_module(family).compute(context).items():
-            row[column_of[name]] = float(value)
+        values = family_module(family).compute(context)
+        row.update(
+            zip(map(column_of.__getitem__, values), map(float, values.values()), strict=True)
+        )
     return row
 
 

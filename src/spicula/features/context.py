@@ -114,12 +114,18 @@ class Context:
 
     def measured_on(self, grid: Grid) -> Array:
         """`measured` on any part of the lattice, and false beyond the image."""
-        inside = self.grid.cropped(self.grid.box_around(grid.corners()))
-        if self.nodule.measured[self.nodule.image.grid.box_around(inside.corners())].all():
-            measured = np.ones(inside.shape, bool)
+        first = np.rint(self.grid.index_of(grid.origin)).astype(int).tolist()
+        inside = tuple(
+            slice(max(-start, 0), size - start)
+            for start, size in zip(first, self.grid.shape, strict=True)
+        )
+        measured = np.zeros(grid.shape, bool)
+        native = self.nodule.measured
+        if native[self.nodule.image.grid.box_around(grid.corners())].all():
+            measured[inside] = True
         else:
-            measured = self.lattice.sampled(self.nodule.measured, inside) > 0.99
-        return Volume(measured, inside).placed_on(grid).values
+            measured[inside] = self.lattice.sampled(native, grid)[inside] > 0.99
+        return measured
 
     @cached_property
     def lung(self) -> Array:
@@ -138,12 +144,14 @@ class Context:
         """Whether so much of the nodule's surface is the image's end that its shape is unknown."""
         mask = np.pad(self.mask.values[self.box], 1)
         measured = self.measured_on(widened(self.grid.cropped(self.box), (1, 1, 1)))
-        faces = seen = 0
+        # For each voxel outside the nodule, how many of its faces the nodule touches.
+        touched = np.zeros(mask.shape, np.uint8)
         for axis in range(3):
-            for step in (-1, 1):
-                beside = np.roll(mask, step, axis) & ~mask
-                faces += beside.sum()
-                seen += (beside & measured).sum()
+            counts, marks = touched.swapaxes(0, axis), mask.swapaxes(0, axis)
+            counts[1:] += marks[:-1]
+            counts[:-1] += marks[1:]
+        touched[mask] = 0
+        faces, seen = touched.sum(), touched[measured].sum()
         cut_off = seen < MIN_INSIDE * faces
         if cut_off:
             self.warn(
@@ -152,4 +160,4 @@ class Context:
             )
         elif seen < faces:
             self.warn("The nodule touches the end of the image and may be larger than outlined.")
-        return cut_off
+        return bool(cut_off)

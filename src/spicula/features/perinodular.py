@@ -47,6 +47,7 @@ def declare(settings: Settings) -> list[Feature]:
 
 def compute(context: Context) -> dict[str, float]:
     rings = rings_of(context)
+    # Only the pixels in use are mapped. Without any, every region is left out.
     used = bounding_box(rings.labels if rings.labels.any() else rings.labels + 1)
     box = tuple(
         slice(outer.start + part.start, outer.start + part.stop)

@@ -8,112 +8,65 @@ and a pixel's value does not depend on where the window started.
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 from numba import njit
 
 from spicula.core.geometry import Array
 from spicula.features.declaration import Feature
-from spicula.features.maps.window import MapSet, Window, inner
+from spicula.features.maps.window import MapSet, Window
 
 LEVELS = 64
 LOW_HU, HIGH_HU = -1000.0, 400.0
 PAIRS = 72
 
-# n·log n is held in fixed point, above 16 bits that hold the sum of squared counts.
-_LOG_SCALE = 2.0**32
-_SQUARE_BITS = 16
+# Sums of fractions are held in fixed point, and two sums share one integer above and below bit 16.
+_SCALE = 2.0**32
+_LOW_BITS = 16
+_LOW = 2**_LOW_BITS - 1
 # Counts of a pair of equal levels start here, where the table of steps has their own weights.
 _DIAGONAL = 160
 
-# How many of the window's pairs each of its pixels is part of.
-_NEIGHBOURS = (np.outer([2, 3, 3, 3, 2], [2, 3, 3, 3, 2]) - 1).astype(np.float32)
+
+def _fixed(values: Array) -> Array:
+    return np.rint(values * _SCALE).astype(np.int64) << _LOW_BITS
 
 
-def _n_log(counts: Array, of: Array) -> Array:
-    scaled = counts * np.log2(np.maximum(of, 1)) * _LOG_SCALE
-    return np.rint(scaled).astype(np.int64) << _SQUARE_BITS
-
-
-_COUNTS = np.arange(_DIAGONAL + 1)
-_TOTALS = _n_log(_COUNTS, _COUNTS)
+_N = np.arange(_DIAGONAL + 1)
+_LOG_N = np.log2(np.maximum(_N, 1))
+_N_LOG_N = _fixed(_N * _LOG_N)
 # What one more pair adds to a cell's n·log n and n². The symmetric matrix holds n twice for unequal
 # levels and 2n once for equal ones; halved, these add n·log n and n², or n·log 2n and 2n².
-_STEPS = np.concatenate(
-    [np.diff(_TOTALS + _COUNTS**2), np.diff(_n_log(_COUNTS, 2 * _COUNTS) + 2 * _COUNTS**2)]
-)
-
-
-def grey_levels(hu: Array) -> Array:
-    """Levels 0 to 63, in equal bins from −1000 to 400 HU; the end bins take what lies beyond."""
-    bins = (hu - np.float32(LOW_HU)) / np.float32((HIGH_HU - LOW_HU) / LEVELS)
-    return np.clip(bins, 0, LEVELS - 1).astype(np.uint8)
+_STEPS = np.concatenate([np.diff(_N_LOG_N + _N**2), np.diff(_fixed(_N * (_LOG_N + 1)) + 2 * _N**2)])
+# What a pair adds to the sums of 1 / (1 + d²) and of d, by the difference d of its levels.
+_BY_DIFFERENCE = _fixed(1 / (1 + _N**2)) + _N
 
 
 def haralick(window: Window) -> Array:
     """The 13 maps, in the order of `HARALICK.maps`."""
-    levels = grey_levels(window.padded(2))
-    height, width = window.shape
+    bins = (window.padded(2) - np.float32(LOW_HU)) / np.float32((HIGH_HU - LOW_HU) / LEVELS)
+    levels = np.clip(bins, 0, LEVELS - 1).astype(np.uint8)
     # The pairs that begin at each pixel: rightward, downward, and a 2×2 block's two diagonals.
-    wide = np.pad(levels, ((0, 1), (0, 1)))
+    wide = np.zeros((len(levels) + 1, levels.shape[1] + 1), np.uint8)
+    wide[:-1, :-1] = levels
     first = np.stack([levels, levels, levels, wide[:-1, 1:]])
     second = np.stack([wide[:-1, 1:], wide[1:, :-1], wide[1:, 1:], wide[1:, :-1]])
-    total, difference = first + second, np.maximum(first, second) - np.minimum(first, second)
-
-    sums = np.empty((5, width, height))
-    _histogram_sums(levels, total, difference, _STEPS, _TOTALS, sums)
-    cells, squares, by_sum, by_difference, by_level = sums.transpose(0, 2, 1)
-    entropy = np.log2(2 * PAIRS) - cells / PAIRS
-    marginal = np.maximum(np.log2(2 * PAIRS) - by_level / (2 * PAIRS), 0)
-    shared = np.maximum(2 * marginal - entropy, 0)  # mutual information
-
-    # These are sums of integers below 2²⁴, and so exact in float32.
-    grey, steps = levels.astype(np.float32) + 1, difference.astype(np.float32)
-    level_sum = inner(cv2.filter2D(grey, -1, _NEIGHBOURS), 2).astype(float)
-    square_sum = inner(cv2.filter2D(grey * grey, -1, _NEIGHBOURS), 2).astype(float)
-    step_sum, contrast_sum = _over_pairs(steps), _over_pairs(steps * steps)
-    spread = 2 * PAIRS * square_sum - level_sum**2  # the marginal's variance, times 144²
-    varies = spread > 0
-
-    maps = np.empty((13, height, width), np.float32)
-    maps[0] = squares / (2 * PAIRS**2)
-    maps[1] = entropy * varies
-    maps[2] = contrast_sum / PAIRS
-    maps[3] = _over_pairs(1 / (1 + steps * steps)) / PAIRS
-    maps[4] = 1 - 2 * PAIRS * contrast_sum / np.maximum(spread, 1)
-    maps[5] = -shared / np.maximum(marginal, 1e-3) * varies
-    maps[6] = np.sqrt(1 - np.exp(-2 * shared)) * varies
-    maps[7] = level_sum / PAIRS
-    maps[8] = (spread - PAIRS * contrast_sum) / PAIRS**2
-    maps[9] = (_TOTALS[PAIRS] / 2**_SQUARE_BITS / _LOG_SCALE - by_sum) / PAIRS
-    maps[10] = step_sum / PAIRS
-    maps[11] = (PAIRS * contrast_sum - step_sum**2) / PAIRS**2
-    maps[12] = (_TOTALS[PAIRS] / 2**_SQUARE_BITS / _LOG_SCALE - by_difference) / PAIRS
+    difference = np.maximum(first, second) - np.minimum(first, second)
+    maps = np.empty((13, *window.shape), np.float32)
+    _slide(levels, first + second, difference, maps)
     return maps
 
 
-def _over_pairs(values: Array) -> Array:
-    """The sum over each window's 72 pairs, given a value for each of a pixel's four."""
-    height, width = values.shape[1] - 4, values.shape[2] - 4
-    total = np.zeros((height, width))
-    for part, size in ((values[0], (4, 5)), (values[1], (5, 4)), (values[2] + values[3], (4, 4))):
-        total += cv2.boxFilter(part, -1, size, anchor=(0, 0), normalize=False)[:height, :width]
-    return total
-
-
-@njit(cache=True)
-def _histogram_sums(
-    levels: Array, total: Array, difference: Array, steps: Array, totals: Array, sums: Array
-) -> None:
-    """Fill `sums[:, x, y]` with Σ n·log n and Σ n² of the cells, and Σ n·log n of the histograms
-    of sums, differences and levels, sliding the window down each column."""
-    width, height = sums.shape[1:]
+@njit(cache=True, error_model="numpy")
+def _slide(levels: Array, total: Array, difference: Array, maps: Array) -> None:
+    """Move the window down each column, keeping histograms of the pairs' cells, sums and
+    differences, and the sums over them."""
+    height, width = maps.shape[1:]
     cell = np.zeros((LEVELS, 2 * LEVELS), np.uint8)
     cell[0] = _DIAGONAL
     by_sum = np.zeros(2 * LEVELS, np.uint8)
     by_difference = np.zeros(LEVELS, np.uint8)
     by_level = np.zeros(LEVELS, np.uint8)
-    cells = summed = differed = 0
+    cells = summed = differed = linear = contrast = 0
     for x in range(width):
         # Rows enter until the window is full, and leave until the histograms are empty again.
         for y in range(-4, height + 4 + 1):
@@ -122,40 +75,69 @@ def _histogram_sums(
                 leaving, entering = y - 1, y + rows - 1
                 if 0 <= leaving < height + rows - 1:
                     for column in range(columns):
-                        at = np.uint64(leaving), np.uint64(x + column)
-                        s, d = total[kind, at[0], at[1]], difference[kind, at[0], at[1]]
+                        at = kind, np.uint64(leaving), np.uint64(x + column)
+                        s, d = total[at], difference[at]
                         cell[d, s] -= 1
                         by_sum[s] -= 1
                         by_difference[d] -= 1
-                        cells -= steps[cell[d, s]]
-                        summed -= steps[by_sum[s]]
-                        differed -= steps[by_difference[d]]
+                        cells -= _STEPS[cell[d, s]]
+                        summed -= _STEPS[by_sum[s]]
+                        differed -= _STEPS[by_difference[d]]
+                        linear -= _BY_DIFFERENCE[d]
+                        contrast -= np.int64(d) * d
                 if 0 <= entering < height + rows - 1:
                     for column in range(columns):
-                        at = np.uint64(entering), np.uint64(x + column)
-                        s, d = total[kind, at[0], at[1]], difference[kind, at[0], at[1]]
-                        cells += steps[cell[d, s]]
-                        summed += steps[by_sum[s]]
-                        differed += steps[by_difference[d]]
+                        at = kind, np.uint64(entering), np.uint64(x + column)
+                        s, d = total[at], difference[at]
+                        cells += _STEPS[cell[d, s]]
+                        summed += _STEPS[by_sum[s]]
+                        differed += _STEPS[by_difference[d]]
+                        linear += _BY_DIFFERENCE[d]
+                        contrast += np.int64(d) * d
                         cell[d, s] += 1
                         by_sum[s] += 1
                         by_difference[d] += 1
-            if 0 <= y < height:
-                for row in range(5):
-                    for column in range(5):
-                        weight = (3 if 0 < row < 4 else 2) * (3 if 0 < column < 4 else 2) - 1
-                        by_level[levels[np.uint64(y + row), np.uint64(x + column)]] += weight
-                marginal = 0
-                for row in range(5):
-                    for column in range(5):
-                        level = levels[np.uint64(y + row), np.uint64(x + column)]
-                        marginal += totals[by_level[level]]
-                        by_level[level] = 0
-                sums[0, x, y] = (cells >> _SQUARE_BITS) / _LOG_SCALE
-                sums[1, x, y] = cells & (2**_SQUARE_BITS - 1)
-                sums[2, x, y] = (summed >> _SQUARE_BITS) / _LOG_SCALE
-                sums[3, x, y] = (differed >> _SQUARE_BITS) / _LOG_SCALE
-                sums[4, x, y] = (marginal >> _SQUARE_BITS) / _LOG_SCALE
+            if not 0 <= y < height:
+                continue
+
+            level_sum = square_sum = marginal = 0
+            for row in range(5):
+                for column in range(5):
+                    level = levels[np.uint64(y + row), np.uint64(x + column)]
+                    pairs = (3 if 0 < row < 4 else 2) * (3 if 0 < column < 4 else 2) - 1
+                    by_level[level] += pairs
+                    level_sum += pairs * level
+                    square_sum += pairs * level * level
+            for row in range(5):
+                for column in range(5):
+                    level = levels[np.uint64(y + row), np.uint64(x + column)]
+                    marginal += _N_LOG_N[by_level[level]]
+                    by_level[level] = 0
+
+            spread = 2 * PAIRS * square_sum - level_sum * level_sum  # σ², times 144²
+            steps = linear & _LOW
+            hx = _entropy(marginal, 2 * PAIRS)
+            entropy = _entropy(cells, PAIRS) + 1 if spread else 0.0
+            shared = max(2 * hx - entropy, 0.0)  # mutual information
+            maps[0, y, x] = (cells & _LOW) * (0.5 / PAIRS**2)
+            maps[1, y, x] = entropy
+            maps[2, y, x] = contrast * (1 / PAIRS)
+            maps[3, y, x] = (linear >> _LOW_BITS) / (_SCALE * PAIRS)
+            maps[4, y, x] = 1 - 2 * PAIRS * contrast / max(spread, 1)
+            maps[5, y, x] = -shared / hx if spread else 0.0
+            maps[6, y, x] = np.sqrt(1 - np.exp(-2 * shared))
+            maps[7, y, x] = level_sum * (1 / PAIRS) + 2  # levels count from 1
+            maps[8, y, x] = (spread - PAIRS * contrast) * (1 / PAIRS**2)
+            maps[9, y, x] = _entropy(summed, PAIRS)
+            maps[10, y, x] = steps * (1 / PAIRS)
+            maps[11, y, x] = (PAIRS * contrast - steps * steps) * (1 / PAIRS**2)
+            maps[12, y, x] = _entropy(differed, PAIRS)
+
+
+@njit(cache=True, inline="always")
+def _entropy(n_log_n: int, count: int) -> float:
+    """Of a histogram of `count` entries; exactly 0 if they are all in one bin."""
+    return ((_N_LOG_N[count] >> _LOW_BITS) - (n_log_n >> _LOW_BITS)) * (1 / (_SCALE * count))
 
 
 HARALICK = MapSet(

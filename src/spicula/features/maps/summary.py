@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numba import njit
@@ -26,7 +26,7 @@ _WITHOUT_UNIT = ("skewness", "kurtosis")
 _FLAT = 1e-6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Texture:
     """A family's maps, and the statistics that it takes of each."""
 
@@ -36,10 +36,6 @@ class Texture:
     @cached_property
     def maps(self) -> list[Feature]:
         return [declared for map_set in self.sets for declared in map_set.maps]
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [f"{m.name}_{statistic}" for m in self.maps for statistic in self.statistics]
 
     def declare(self, prefix: str, region: str) -> list[Feature]:
         return [
@@ -69,18 +65,17 @@ class Texture:
         first = 0
         for maps in self.mapped(context, box):
             for at, sample in zip(pixels, samples, strict=True):
-                rows = sample[first : first + len(maps)]
-                maps.reshape(len(maps), -1).take(at, axis=1, out=rows, mode="wrap")
+                sample[first : first + len(maps)] = maps.reshape(len(maps), -1).take(at, axis=1)
             first += len(maps)
         values: dict[str, float] = {}
         for sample, (prefix, title) in zip(samples, regions.items(), strict=True):
             if sample.size:
-                names = [prefix + name for name in self.names]
+                names = _names(self, prefix)
                 values.update(zip(names, self._summarised(sample, context, title), strict=True))
         return values
 
     def _summarised(self, values: Array, context: Context, region: str) -> list[float]:
-        """The statistics of [map, pixel] values in the order of `names`, warning of empty ones."""
+        """The statistics of [map, pixel] values in the declared order, warning of empty ones."""
         found = statistics_of(values)
         table = np.stack([found[statistic] for statistic in self.statistics], axis=1)
         unsampled = np.isnan(found["mean"])
@@ -91,6 +86,11 @@ class Texture:
         elif np.isnan(table[~unsampled]).any():
             context.warn(f"Some maps are constant in {region}, and have no skewness or kurtosis.")
         return table.ravel().tolist()
+
+
+@cache
+def _names(texture: Texture, prefix: str) -> list[str]:
+    return [feature.name for feature in texture.declare(prefix, "")]
 
 
 def statistics_of(values: Array) -> dict[str, Array]:
