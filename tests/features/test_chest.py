@@ -43,12 +43,20 @@ def phantom():
     return chest(spacing_zyx=(2.5, 2, 2), nodules=[Lesion(at, 10) for at in PLACES], vessels=False)
 
 
-@pytest.mark.parametrize("prone", [False, True])
-def test_location_in_a_phantom(phantom, prone):
-    scan = replace(phantom.scan, prone=prone)
+@pytest.mark.parametrize("position", [None, "supine", "prone"])
+def test_location_in_a_phantom(phantom, position):
+    scan = replace(phantom.scan, position=position)
     for mask, expected in zip(phantom.masks, PLACES.values(), strict=True):
-        row, _ = measured(scan, mask)
-        assert classes_of(row) == expected ^ ({"gravity_dependent"} if prone else set())
+        row, warnings = measured(scan, mask)
+        assert classes_of(row) == expected ^ (
+            {"gravity_dependent"} if position == "prone" else set()
+        )
+        assert any("assumes supine" in text for text in warnings) == (position is None)
+
+
+def test_on_the_side_the_lower_lung_is_dependent(phantom):
+    scan = replace(phantom.scan, position="left")
+    assert [measured(scan, mask)[0]["gravity_dependent"] for mask in phantom.masks[:2]] == [0, 1]
 
 
 def test_emphysema_share(phantom):

@@ -163,10 +163,9 @@ def test_a_contour_settles_on_an_edge_from_either_side(start_radius):
     assert snake.filled(contours, slices, radius.shape).sum() == pytest.approx(346, rel=0.06)
 
 
-@pytest.mark.parametrize("shape", [np.s_[25:26], np.s_[25:], np.s_[:, :, 24:]])
-def test_an_image_that_ends_in_the_nodule(shape):
+@pytest.mark.parametrize("box", [np.s_[25:, :, :], np.s_[:, :, 23:], np.s_[22:29, :, :]])
+def test_an_image_that_ends_in_the_nodule(box):
     phantom = lung_crop(12)
-    box = (*np.index_exp[shape], slice(None), slice(None))[:3]
     hu, mask = phantom.hu.cropped(box), phantom.masks[0].cropped(box)
     found = segvac.outline(Scan.from_volume(hu), phantom.centres[0])
     assert overlap(mask, found).dice > 0.7

@@ -21,7 +21,7 @@ METHOD = (
     "level with the lung's centroid. For the control, the mask is mirrored across the plane midway "
     "between the lungs' outer walls, and `vessels` is grown from the vessel (10 mm or longer) "
     "nearest its centre. Every value is empty unless the scan holds two whole lungs. Only DICOM "
-    "says whether the patient lay prone: other files count as supine, with a warning."
+    "says how the patient lay: other files count as supine, with a warning."
 )
 DEPARTURES = [
     "The vessel paper defines its regions in a supplement that was not available. The thirds and "
@@ -52,7 +52,7 @@ def compute(context: Context) -> dict[str, float]:
     if scan is None or (survey := survey_of(scan)) is None:
         context.warn("The image does not hold two whole lungs, so the chest features are empty.")
         return {}
-    if scan.patient_key is None and not scan.prone:
+    if scan.position is None:
         context.warn("The file does not say how the patient lay: gravity_dependent assumes supine.")
     centre = mask.grid.point_at(np.argwhere(mask.values).mean(axis=0))
     left = location.is_left(survey, centre)
@@ -64,7 +64,7 @@ def compute(context: Context) -> dict[str, float]:
     if not control:
         context.warn("No lung lies opposite the nodule, so the opposite-lung features are empty.")
     return {
-        **location.located(survey, centre, left=left, prone=scan.prone),
+        **location.located(survey, centre, left=left, position=scan.position or "supine"),
         "emphysema_share": survey.emphysema_share,
         **{f"opposite_{name}": value for name, value in control.items()},
     }

@@ -19,7 +19,9 @@ FEATURES = [
     Feature("lateral", "", "From the lung's most medial point (0) to its most lateral (1)"),
     Feature("posterior", "", "From the lung's front (0) to its back (1)"),
     Feature(
-        "gravity_dependent", "", "1 in the half that lay lower: the back, or if prone the front"
+        "gravity_dependent",
+        "",
+        "1 in the half that lay lower: the back when supine, the front when prone, else the lung lain on",
     ),
 ]
 
@@ -37,11 +39,12 @@ def is_left(survey: Survey, point: Array) -> bool | None:
     return bool(left_mm < right_mm) if min(left_mm, right_mm) <= FARTHEST_FROM_LUNG_MM else None
 
 
-def located(survey: Survey, point: Array, *, left: bool, prone: bool) -> dict[str, float]:
+def located(survey: Survey, point: Array, *, left: bool, position: str) -> dict[str, float]:
     lung = survey.left if left else survey.right
     low, high = lung.grid.corners()
     leftward, posterior, height = np.clip((point - low) / (high - low), 0, 1)
     outward = _outward(lung, _hilum(lung, left), point)
+    lower = {"supine": posterior > 0.5, "prone": posterior <= 0.5, "left": left, "right": not left}
     return {
         "left": left,
         "height": height,
@@ -52,7 +55,7 @@ def located(survey: Survey, point: Array, *, left: bool, prone: bool) -> dict[st
         "peripheral": outward > 2 / 3,
         "lateral": leftward if left else 1 - leftward,
         "posterior": posterior,
-        "gravity_dependent": (posterior > 0.5) != prone,
+        "gravity_dependent": lower[position],
     }
 
 

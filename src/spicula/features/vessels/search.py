@@ -16,7 +16,7 @@ WALL_CLEARANCE_MM = 2.5
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """`region` is the lung within reach and clear of the wall. `cut_off` if the image ends in it."""
+    """`region` is the lung in reach and clear of the wall; `cut_off` if the image ends in it."""
 
     image: Volume
     region: Array

@@ -33,7 +33,7 @@ class Weights:
     """
 
     affinity_level: float | None
-    affinity_radii: float = 3.0
+    affinity_radii: float = 1.88
     window_low: float = 0.0
     window_high: float = 1.4
     spared_mm: float = 1.0
