@@ -130,12 +130,15 @@ class User:
         """Where a point is on the screen, once its slice has been scrolled to."""
         normal, middle = NORMALS[plane], self.middle_of(plane)
         before = self.read_at(middle)[1]
-        self.press("PageDown")
+        self.press("ArrowDown")
         start = self.read_at(middle)[1]
-        slices = round(10 * (point[normal] - start[normal]) / (start[normal] - before[normal]))
-        tens, ones = divmod(abs(slices), 10)
-        way = "Down" if slices > 0 else "Up"
-        self.press(*[f"Page{way}"] * tens, *[f"Arrow{way}"] * ones)
+        step_mm = (start - before)[normal]
+        while slices := round((point[normal] - start[normal]) / step_mm):
+            tens, ones = divmod(abs(slices), 10)
+            way = "Down" if slices > 0 else "Up"
+            self.press(*[f"Page{way}"] * tens, *[f"Arrow{way}"] * ones)
+            before, start = start, self.read_at(middle)[1]
+            step_mm = (start - before)[normal] / slices
         axes = [axis for axis in range(3) if axis != normal]
         mm_per_pixel = (self.read_at(middle + 50)[1] - start)[axes] / 50
         return middle + (np.array(point) - start)[axes] / mm_per_pixel

@@ -41,11 +41,11 @@ class Rows:
             row["id"]: {str(column): cell for column, cell in row.items() if pd.notna(cell)}
             for row in table[self.columns].astype(object).to_dict("records")
         }
-        self._spelling = {column.casefold(): column for column in self.columns}
+        self._spelling = {Facts.name_of(column): column for column in self.columns}
         self._mask_folder = mask_folder
 
     def column(self, name: str) -> str:
-        """The cohort may have `Age` for `age`."""
+        """The cohort may have `Family history` for `family_history`."""
         return self._spelling.get(name, name)
 
     def location(self, row: str) -> str:
@@ -55,7 +55,7 @@ class Rows:
     def of(self, entry: Entry) -> Row:
         cells, step = self._given[entry.row], entry.now
         if entry.added:
-            cells = {name: cell for name, cell in cells.items() if name.casefold() in _SHARED}
+            cells = {name: cells[name] for name in map(self.column, _SHARED) if name in cells}
         if step.redrawn:
             cells = {
                 name: cell

@@ -106,7 +106,11 @@ class Review:
         for other, mask in outlined.items():
             if mask.grid.contains(click) and mask.values[mask.grid.voxel_of(click)]:
                 return other
-        outline = outline_at(self.scan_of(number), click)
+        scan = self.scan_of(number)
+        try:
+            outline = outline_at(scan, click)
+        except InputError as error:
+            raise InputError(f"{error} You can also paint a nodule with Brush.") from None
         for other, mask in outlined.items():
             if mask.placed_on(outline.mask.grid).values[outline.mask.values].mean() > 0.5:
                 return other
