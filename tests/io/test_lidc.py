@@ -130,7 +130,7 @@ def test_a_nodule_beside_a_missing_slice_fails_alone(chest, files, tmp_path):
     (folder / "a/b/003.dcm").unlink()
     result = CliRunner().invoke(app, ["import-lidc", str(folder), "-o", str(tmp_path / "out")])
     assert result.exit_code == 1
-    assert "lidc-0001-2: A slice is missing" in result.stderr
+    assert result.stderr.startswith("lidc-0001-2: ") and "A slice is missing" in result.stderr
     assert [case.id for case in read_cohort(tmp_path / "out/cohort.csv").cases] == ["lidc-0001-1"]
 
 

@@ -55,7 +55,7 @@ def read_image(source: Path | sitk.Image) -> StoredImage:
         image = _read_with_itk(source)
     if image.layers.dtype.kind not in "iuf":
         raise InputError(f"{image.name} holds colours or complex numbers. Give a CT or its mask.")
-    if not np.isfinite(image.affine).all() or abs(np.linalg.det(image.affine)) < 1e-9:
+    if not np.isfinite(image.affine).all() or abs(np.linalg.det(image.affine)) < 1e-15:
         raise InputError(f"{image.name} has no usable voxel size. Convert it again from DICOM.")
     return image
 
