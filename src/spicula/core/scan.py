@@ -98,10 +98,6 @@ class Scan:
         return self.acquisition.thickness_mm or self.grid.spacing_zyx[0]
 
     @property
-    def prone(self) -> bool:
-        return self.position == "prone"
-
-    @property
     def warnings(self) -> tuple[str, ...]:
         """What the user should know about the file. Ask after reading, which can find gaps."""
         filled = (f"{gap.cause}; neighbouring slices fill the gap." for gap in self.gaps)
