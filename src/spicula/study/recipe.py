@@ -167,6 +167,9 @@ def _read(source: str | Path) -> dict[str, Any]:
             content["stable"]["tables"] = [path.parent / one]
         case {"stable": {"tables": list(tables)}}:
             content["stable"]["tables"] = [path.parent / str(table) for table in tables]
+    match content:
+        case {"network": {"model": str(name)}} if (path.parent / name).is_dir():
+            content["network"]["model"] = str(path.parent / name)
     if (parent := content.pop("extends", None)) is None:
         return content
     if parent not in bundled_recipes():

@@ -13,6 +13,7 @@ from spicula.core.geometry import Array
 from spicula.study.cells import words
 from spicula.study.columns import Columns, input_matrix
 from spicula.study.dataset import OUTSIDE, Dataset
+from spicula.study.icc import icc
 
 MIN_SUBJECTS = 5
 
@@ -51,8 +52,6 @@ class StabilityFilter:
 
     def passes(self, training_patients: Array) -> Array:
         """Which columns are stable enough, going by these patients and those outside the study."""
-        from spicula.study.icc import icc
-
         known = (self.patients == OUTSIDE) | np.isin(self.patients, training_patients)
         if known.sum() < MIN_SUBJECTS:
             raise InputError(
@@ -60,7 +59,7 @@ class StabilityFilter:
                 f"out, and an ICC needs {MIN_SUBJECTS}. Give tables with the same nodules' ids."
             )
         passes = ~self.measured
-        passes[self.measured] = icc(self.values[known])[0] >= self.min_icc
+        passes[self.measured] = icc(self.values[known]).icc >= self.min_icc
         return passes
 
 

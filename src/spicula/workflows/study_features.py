@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,12 +14,13 @@ from spicula.core.errors import InputError
 from spicula.core.geometry import Array
 from spicula.features import catalogue
 from spicula.features.settings import Settings
-from spicula.study.columns import families_needed, family_of
+from spicula.study.columns import families_needed, family_of, is_feature
 from spicula.study.recipe import Recipe
 from spicula.workflows.extract import extract
 from spicula.workflows.segment import segment
 from spicula.workflows.study_sources import Sources
 
+_EMPTY = "A whole family of its features is empty, as when the image ends within the nodule."
 _CASE_COLUMNS = ["id", "image", "mask", "x", "y", "z", "segment", "series"]
 
 
@@ -101,7 +102,7 @@ class FeatureTables:
         )
 
     def _with(
-        self, families: Iterable[str], settings: Settings, cases: pd.DataFrame | None
+        self, families: Collection[str], settings: Settings, cases: pd.DataFrame | None
     ) -> pd.DataFrame:
         table = self.sources.table
         if cases is not None or settings != self.settings():
@@ -119,6 +120,7 @@ class FeatureTables:
             table = pd.concat(
                 [table, found[found.columns.difference(table.columns, sort=False)]], axis=1
             )
+        errors = errors.mask(errors.isna() & _unmeasured(table, families, settings), _EMPTY)
         return pd.concat(
             [table.drop(columns="error", errors="ignore"), errors.rename("error")], axis=1
         )
@@ -144,3 +146,14 @@ class FeatureTables:
             self.provenance = self.provenance or found.attrs["spicula"]
         found.attrs = {}
         return found.set_axis(cases.index)
+
+
+def _unmeasured(table: pd.DataFrame, families: Collection[str], settings: Settings) -> pd.Series:
+    """Rows with no value in a whole family. One of them would cost a small cohort that family."""
+    whole = [catalogue.columns([family], settings) for family in families if family != "chest"]
+    groups = [*whole, [column for column in table.columns if is_feature(column)]]
+    empty = pd.Series(False, table.index)
+    for columns in groups:
+        if columns and set(columns) <= set(table.columns):
+            empty |= table[columns].isna().all(axis=1)
+    return empty

@@ -37,6 +37,7 @@ def write_study(study: Study, folder: Path) -> None:
         first=study.models.iloc[0],
         size=next(study.models.query("kind == 'size'").itertuples(), None),
         validation=describe_validation(study.data, study.recipes[0].recipe.validation),
+        notices=study.notices,
         sections=parts,
         data_uri=data_uri,
     )
