@@ -152,7 +152,7 @@ def _extracted(
     except InputError as error:
         raise InputError(str(error).replace("The table", cohort.name, 1)) from None
     # A row that `segment` could not outline must not get another method's outline from its click.
-    table["error"] = table["error"].fillna(table["id"].map(cohort.errors))
+    table["error"] = table["error"].fillna(table["id"].map(cohort.errors).astype("str"))
     return replace(cohort, table=table)
 
 

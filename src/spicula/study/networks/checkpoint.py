@@ -12,12 +12,14 @@ from huggingface_hub import snapshot_download
 
 from spicula.core.errors import InputError
 
+# ONNX holds 2 GB, and the model file needs room for the forest as well.
+MAX_WEIGHTS_BYTES = 1_500_000_000
 # Settings and safetensors only: neither a publisher's code nor a pickle is ever fetched.
 _FILES = ["config.json", "preprocessor_config.json", "model*.safetensors*"]
 _IMAGENET_MEAN, _IMAGENET_STD, _IMAGENET_PIXELS = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), 224
 ANOTHER = (
-    'Name another in a recipe file: extends = "transfer", and under [network] such as '
-    'model = "microsoft/resnet-50".'
+    'To use another, write a recipe with extends = "transfer" and, under [network], a line such '
+    'as model = "microsoft/resnet-50".'
 )
 
 
@@ -43,13 +45,16 @@ def find_checkpoint(model: str) -> Checkpoint:
         except Exception as error:  # the hub's and its HTTP client's errors share no base
             raise InputError(
                 f"The network '{model}' is no folder, and Hugging Face did not give it "
-                f"({type(error).__name__}). Check the name and the connection. Or: {ANOTHER}"
+                f"({type(error).__name__}). Check the name and the connection. {ANOTHER}"
             ) from error
-    if not (folder / "config.json").is_file() or not any(folder.glob("model*.safetensors")):
+    weights = list(folder.glob("model*.safetensors"))
+    if not weights or not (folder / "config.json").is_file():
         raise InputError(
             f"The network '{model}' needs a config.json and a model.safetensors, as Transformers "
             f"and timm save them. {ANOTHER}"
         )
+    if sum(file.stat().st_size for file in weights) > MAX_WEIGHTS_BYTES:
+        raise InputError(f"The network '{model}' is over 1.5 GB, the limit for a model. {ANOTHER}")
     try:
         return _described(name, folder)
     except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -20,8 +20,6 @@ from spicula.study.networks.backbones import Backbone
 from spicula.study.networks.checkpoint import ANOTHER, Checkpoint
 from spicula.study.networks.patch_graph import WINDOW_HU, over_patches, traced
 
-# ONNX holds 2 GB, and the model file needs room for the forest as well.
-MAX_WEIGHTS_BYTES = 1_500_000_000
 _EXPORT_TOLERANCE = 1e-3
 
 
@@ -32,9 +30,6 @@ class Extractor:
     """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        size = sum(file.stat().st_size for file in checkpoint.folder.glob("model*.safetensors"))
-        if size > MAX_WEIGHTS_BYTES:
-            raise InputError(f"The network '{checkpoint.name}' is over 1.5 GB. {ANOTHER}")
         probe = np.random.default_rng(0).uniform(*WINDOW_HU, (1, PATCH_MM, PATCH_MM)).astype("f4")
         try:
             with warnings.catch_warnings(), torch.no_grad():
