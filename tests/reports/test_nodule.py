@@ -125,6 +125,7 @@ def test_every_page_has_the_score_with_its_limits_and_keeps_text_as_text(ball, p
     html = page(replace(ball, nodule=nodule, score=score, warnings=(f"warning{tag}",)))
     assert tag not in html
     assert 'nan%"' not in html
+    assert "<strong>Size</strong>" in html
     for word in ("meaning", "caution", "grade", "reason", "warning"):
         assert f"{word}&lt;script&gt;" in html
     assert f">{score.value:.2f}<" in html

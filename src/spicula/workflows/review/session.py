@@ -169,9 +169,9 @@ class Review:
             taken = entry.added and entry.id in entries
             if given and given.location == entry.location and not taken:
                 entries[entry.id] = entry
-            elif entry.now.mask:
+            elif entry.now.mask or entry.cells:
                 raise InputError(
-                    f"{self.store.path} holds an outline for '{entry.id}', but that row of the "
+                    f"{self.store.path} holds work on '{entry.id}', but that row of the "
                     "cohort has since changed or gone. Restore it, or view "
                     f"{self.store.table.name} instead, or review afresh in another --out folder."
                 )
