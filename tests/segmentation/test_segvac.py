@@ -141,10 +141,14 @@ def test_the_embedding_spans_the_exact_eigenvectors():
     level = np.clip((4.5 - np.sqrt((z - 4) ** 2 + (y - 5) ** 2 + (x - 8) ** 2)) / 2, 0, 1)
     points = np.column_stack([level.ravel() / 0.3, z.ravel() / 9, y.ravel() / 9, x.ravel() / 9])
     affinity = np.exp(-((points[:, None] - points) ** 2).sum(axis=2) / 2)
+    affinity /= np.sqrt(np.outer(affinity.sum(axis=1), affinity.sum(axis=1)))
     root = np.sqrt(affinity.sum(axis=1))
-    exact = (np.linalg.eigh(affinity / root / root[:, None])[1] / root[:, None])[:, -2:-6:-1]
+    exact = (np.linalg.eigh(affinity / root / root[:, None])[1] / root[:, None])[:, :-8:-1]
     ours = embedded(level, 0.3, np.full(3, 9.0)).reshape(4, -1)
-    assert min(abs(np.corrcoef(a, b)[0, 1]) for a, b in zip(ours, exact.T, strict=True)) > 0.95
+    assert abs(np.corrcoef(ours[0], exact[:, 1])[0, 1]) > 0.99
+    # Later eigenvalues lie close together, so their vectors mix.
+    residuals = np.linalg.lstsq(exact, ours.T)[1]
+    assert (residuals < 0.05 * level.size * ours.var(axis=1)).all()
 
 
 def test_tensor_gradient_is_the_jacobians_largest_singular_value():

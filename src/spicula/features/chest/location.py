@@ -21,7 +21,8 @@ FEATURES = [
     Feature(
         "gravity_dependent",
         "",
-        "1 in the half that lay lower: the back when supine, the front when prone, else the lung lain on",
+        "1 in the half that lay lower: the back when supine, the front when prone, "
+        "else the lung lain on",
     ),
 ]
 

@@ -28,8 +28,10 @@ def embedded(level: Array, level_width: float, widths_zyx: Array) -> Array:
     landmarks, mass = sums[sizes > 0] / sizes[sizes > 0, None], sizes[sizes > 0] / level.size
 
     affinity = _affinity(landmarks, landmarks).astype(float)
-    degree = affinity @ mass
-    scale = np.sqrt(mass / degree)
+    # Lung far outnumbers nodule, which would push the embedding's edge into the nodule. Dividing
+    # by the root of the density (Coifman and Lafon 2006, α = 1/2) tempers that.
+    mass = mass / np.sqrt(affinity @ mass)
+    scale = np.sqrt(mass / (affinity @ mass))
     vectors = np.linalg.eigh(scale[:, None] * affinity * scale)[1]
     leading = vectors[:, -2 : -2 - EIGENVECTORS : -1]
     # One step of the random walk from each voxel; the last column is its degree.

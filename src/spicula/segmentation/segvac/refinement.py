@@ -6,11 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from spicula.core.geometry import Array, Grid, Volume, as_point
-from spicula.segmentation.morphology import dilated
 from spicula.segmentation.segvac import snake
 from spicula.segmentation.segvac.embedding import embedded
 from spicula.segmentation.segvac.flow import gradient_vector_flow, tensor_gradient
-from spicula.segmentation.segvac.patch import ONE_MM
 from spicula.segmentation.segvac.structure import Structure, Surroundings
 from spicula.segmentation.segvac.tuning import Weights
 
@@ -31,7 +29,7 @@ def refined(
     coarse = image.grid.cropped(box)
     grid = _finer(coarse)
     level = (image.values[box] - around.lung_hu) / np.float32(structure.rim_hu)
-    removed = structure.bright[box] & ~dilated(kept[box], weights.spared_mm, ONE_MM)
+    removed = structure.bright[box] & ~kept[box]
     level[removed | ~around.lung[box]] = 0
     level = Volume(level, coarse).resampled(grid).values
     level = np.clip((level - weights.window_low) / (weights.window_high - weights.window_low), 0, 1)

@@ -32,27 +32,20 @@ class Weights:
     Without `affinity_level`, the edges are the plain gradients of intensity.
     """
 
-    affinity_level: float | None
-    affinity_radii: float = 1.88
-    window_low: float = 0.0
-    window_high: float = 1.4
-    spared_mm: float = 1.0
-    edge_blur_mm: float = 0.5
-    flow_smoothing: float = 0.1
-    tension: float = 0.1
-    rigidity: float = 0.1
-    pressure: float = 0.0
-    weakest_pull: float = 0.05
+    window_low: float
+    window_high: float
+    rigidity: float
+    pressure: float
+    tension: float = 0.02
+    edge_blur_mm: float = 0.287
+    flow_smoothing: float = 0.006
+    weakest_pull: float = 0.3
+    affinity_level: float | None = None
+    affinity_radii: float = 1.8
 
 
 RULES = Rules()
-SEGVAC = Weights(affinity_level=0.25, window_low=0.2, window_high=1.2, tension=0.02, rigidity=0.05)
-CONTOUR = Weights(
-    affinity_level=None,
-    window_low=0.2,
-    window_high=1.6,
-    tension=0.02,
-    rigidity=0.05,
-    weakest_pull=0.3,
-    edge_blur_mm=0.25,
+SEGVAC = Weights(
+    window_low=0.15, window_high=1.45, rigidity=0.3, pressure=0.02, affinity_level=0.25
 )
+CONTOUR = Weights(window_low=0.2, window_high=1.6, rigidity=0.128, pressure=0.0)
