@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ GRADES = {
         "1 poorly defined to 5 sharp",
         ("poorly defined", "rather poorly defined", "intermediate", "rather sharp", "sharp"),
     ),
-    "calcification": ("probability, 0 to 1", ("absent", "present")),
+    "calcification": ("chance, 0 to 1", ("absent", "present")),
 }
 _MOST_REASONS = 4
 _LEAST_PUSH = 0.1
@@ -51,13 +52,16 @@ def reasons_of(
     return tuple(sorted(reasons, key=lambda reason: -abs(reason.push))[:_MOST_REASONS])
 
 
-def _reason(measure: Mapping, value: float, push: float) -> Reason:
+def _reason(measure: Mapping[str, Any], value: float, push: float) -> Reason:
     """The card gives each class's percentiles from 0 to 100."""
     benign, malignant = (np.array(measure[name]) for name in ("benign", "malignant"))
+    above = np.mean(benign < value) + np.mean(malignant < value) >= 1
+    shares = [np.mean(c < value if above else c > value) for c in (benign, malignant)]
+    amount = f"{value:.0f}" if abs(value) >= 10 else f"{value:.2g}"
+    named = f"{measure['name']} {amount} {measure['unit']}".strip()
     sentence = (
-        f"Higher than in {np.mean(benign < value):.0%} of the benign and "
-        f"{np.mean(malignant < value):.0%} of the malignant training nodules; "
-        f"this {'raises' if push > 0 else 'lowers'} the score."
+        f"{named}: {'above' if above else 'below'} "
+        f"{shares[0]:.0%} of the benign and {shares[1]:.0%} of the malignant training nodules."
     )
     shown = [5, 25, 50, 75, 95]
     spreads = (tuple(benign[shown].tolist()), tuple(malignant[shown].tolist()))

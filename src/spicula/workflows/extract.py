@@ -42,6 +42,7 @@ def extract(
     Settings and versions are in `attrs["spicula"]`, and are stored with the table at `out`.
     """
     job = Extracting(catalogue.checked(families), Settings.parse(settings))
+    catalogue.require_installed(job.families)
     workers = Workers(jobs, scheduler, timeout)
     rows = read_cohort(cohort)
     check_table(out, rows, cohort)

@@ -70,7 +70,7 @@ class Segmenting:
             write_mask(outline.mask, scan, path)
             file = np.fromfile(path, np.uint8)
         warnings = (*scan.warnings, *(given.warnings if given else ()), *outline.warnings)
-        return Result(facts, {"file": file}, warnings)
+        return Result(facts, {"nifti": file}, warnings)
 
 
 @dataclass(frozen=True)

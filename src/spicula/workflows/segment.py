@@ -61,7 +61,7 @@ def segment(
     with staged(folder) as scratch:
         for row, result in run_cases(rows.cases, job, workers, "Outlining"):
             if not result.error:
-                (scratch / names[row]).write_bytes(result.arrays["file"].tobytes())
+                (scratch / names[row]).write_bytes(result.arrays["nifti"].tobytes())
             results[row] = replace(result, arrays={})
         write_table(table_in(folder, Path()), scratch / "cohort.csv", None)
     return table_in(Path.cwd(), folder)

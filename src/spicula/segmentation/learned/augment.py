@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from spicula.core.geometry import Array
 
 
-def pose(rng: np.random.Generator, spacing: float) -> tuple[Array, Array]:
+def pose(rng: np.random.Generator, spacing: float, *, plain: bool) -> tuple[Array, Array]:
     """A matrix from window offsets to image offsets, and a shift of under a voxel.
 
     Where an outline ends depends on where the slices fell, and interpolating between them hides
@@ -19,7 +19,7 @@ def pose(rng: np.random.Generator, spacing: float) -> tuple[Array, Array]:
     if rng.random() < 0.5:
         matrix = matrix[[0, 2, 1]]
     kind = rng.random() if spacing == 1 else 1.0
-    if kind < 0.4:
+    if kind < 0.4 or (plain and spacing == 1):
         return matrix, np.zeros(3)
     free = np.array([kind > 0.75, True, True])
     angles = [rng.uniform(-np.pi, np.pi), *rng.normal(0, 0.15 * free[0], 2)]

@@ -54,19 +54,29 @@ class Example:
         )
 
 
-def batch(examples: Sequence[Example], rng: np.random.Generator, size: int) -> tuple[Array, Array]:
-    """HU windows and their targets, `[size, 1, z, y, x]`. A miss has an empty target."""
+def batch(
+    examples: Sequence[Example], rng: np.random.Generator, size: int, plain: int
+) -> tuple[Array, Array]:
+    """HU windows and their targets, `[size, 1, z, y, x]`. A miss has an empty target.
+
+    The last `plain` of them show the nodule as it was scanned, only mirrored.
+    """
     weights = np.array([example.weight for example in examples])
     chosen = rng.choice(len(examples), size, p=weights / weights.sum())
     misses = round(size * MISS_SHARE)
-    pairs = [_window(examples[i], rng, miss=n < misses) for n, i in enumerate(chosen)]
+    pairs = [
+        _window(examples[i], rng, miss=n < misses, plain=n >= size - plain)
+        for n, i in enumerate(chosen)
+    ]
     return np.stack([hu for hu, _ in pairs])[:, None], np.stack([t for _, t in pairs])[:, None]
 
 
-def _window(example: Example, rng: np.random.Generator, *, miss: bool) -> tuple[Array, Array]:
+def _window(
+    example: Example, rng: np.random.Generator, *, miss: bool, plain: bool
+) -> tuple[Array, Array]:
     miss = miss and bool(example.misses)
     spacing = 1.0 if miss or rng.random() < 0.15 else spacing_for(example.side_mm)
-    matrix, shift = augment.pose(rng, spacing)
+    matrix, shift = augment.pose(rng, spacing, plain=plain)
     if miss:
         click = rng.choice(example.misses[rng.integers(len(example.misses))])
     else:
@@ -79,7 +89,8 @@ def _window(example: Example, rng: np.random.Generator, *, miss: bool) -> tuple[
         # Misses lie near the edge of a small image. So must some hits, or the edge gives them away.
         axis = rng.integers(3)
         box[axis] = slice(int(click[axis] + example.side_mm / 2 + rng.uniform(2, 10)))
-    hu = augment.rescanned(rng, augment.view(example.hu[tuple(box)], click, matrix, SIZE))
+    hu = augment.view(example.hu[tuple(box)], click, matrix, SIZE)
+    hu = hu if plain else augment.rescanned(rng, hu)
     if miss:
         return hu, np.zeros_like(hu)
     return hu, augment.view(example.target, click, matrix, SIZE, "constant") / 255

@@ -23,7 +23,7 @@ def fit(
     seed: int,
     rate: float,
     checkpoint: Path | None = None,
-    on_step: Callable[[int, float], None] = lambda step, loss: None,
+    on_step: Callable[[], None] = lambda: None,
 ) -> None:
     """Minimise `loss_of`, which draws a batch. A run resumed from `checkpoint` ends the same."""
     network.to(memory_format=torch.channels_last_3d).train()  # type: ignore[call-overload]
@@ -41,6 +41,8 @@ def fit(
         done, *states = torch.load(checkpoint, weights_only=True)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
+    for _ in range(done):
+        on_step()
     for step in range(done, steps):
         with torch.autocast("cpu", torch.bfloat16):
             loss = loss_of(np.random.default_rng([seed, step]))
@@ -53,7 +55,7 @@ def fit(
             decay = min((step + 1) / _WARM_UP, 1, (1 - step / steps) / 0.7)
             optimiser.param_groups[0]["lr"] = rate * decay
             optimiser.step()
-        on_step(step + 1, loss.item())
+        on_step()
         if checkpoint and ((step + 1) % _SAVE_EVERY == 0 or step + 1 == steps):
             with atomic(checkpoint) as path:
                 torch.save([step + 1, *(part.state_dict() for part in parts)], path)

@@ -63,11 +63,15 @@ class Segmenter(nn.Module):
         )
         nn.init.constant_(self.voxels.bias, -4.0)  # type: ignore[arg-type]
 
-    def forward(self, hu: Tensor) -> tuple[Tensor, Tensor]:
-        x = torch.cat([*contrasts(hu), self.bump + 0 * hu], 1)
-        levels = [self.stem(x)]
+    def levels(self, hu: Tensor) -> list[Tensor]:
+        """The features on the way down, each level at half the resolution of the last."""
+        levels = [self.stem(torch.cat([*contrasts(hu), self.bump + 0 * hu], 1))]
         for down in self.down:
             levels.append(down(levels[-1]))
+        return levels
+
+    def forward(self, hu: Tensor) -> tuple[Tensor, Tensor]:
+        levels = self.levels(hu)
         for level in reversed(range(len(self.up))):
             coarse = nn.functional.interpolate(self.up[level](levels[level + 1]), scale_factor=2.0)
             levels[level] = self.merge[level](levels[level] + coarse)

@@ -11,8 +11,10 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from spicula.segmentation.learned.examples import Example, batch
+from spicula.segmentation.learned.export import load_weights, to_onnx
 from spicula.segmentation.learned.fitting import fit
-from spicula.segmentation.learned.network import Segmenter
+from spicula.segmentation.learned.network import Probabilities, Segmenter
+from spicula.segmentation.learned.window import OUTPUTS, SIZE
 
 BATCH = 8
 
@@ -29,16 +31,26 @@ def loss(network: Segmenter, hu: Tensor, target: Tensor) -> Tensor:
 
 
 def train(
-    network: Segmenter,
     examples: Sequence[Example],
     *,
+    start: Path | None,
     steps: int,
     seed: int,
     rate: float,
     checkpoint: Path,
-    on_step: Callable[[int, float], None],
-) -> None:
+    on_step: Callable[[], None],
+) -> bytes:
+    """The ONNX graph of a segmenter trained anew, or further from the one at `start`."""
+    torch.manual_seed(seed)
+    network = Segmenter()
+    shipped = Probabilities(network)
+    # A trained network has learnt to bear other scanners; what is left is to fit these outlines.
+    plain = BATCH // 2 if start else 0
+    if start:
+        load_weights(shipped, start)
+
     def loss_of(rng: np.random.Generator) -> Tensor:
-        return loss(network, *map(torch.from_numpy, batch(examples, rng, BATCH)))
+        return loss(network, *map(torch.from_numpy, batch(examples, rng, BATCH, plain)))
 
     fit(network, loss_of, steps=steps, seed=seed, rate=rate, checkpoint=checkpoint, on_step=on_step)
+    return to_onnx(shipped, {"hu": torch.zeros(1, 1, SIZE, SIZE, SIZE)}, OUTPUTS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 SIZE = 32
+OUTPUTS = ["probability", "presence"]
 # A larger lesion is seen through the same cube with coarser voxels.
 SPACINGS_MM = (1.0, 1.4, 2.0, 2.8)
 # The longest box side, in window voxels, that leaves room to see the lesion's surroundings.

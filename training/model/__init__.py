@@ -1,0 +1,1 @@
+"""Rebuilding the bundled model and its validation page: `python -m training.model --help`."""
