@@ -20,13 +20,13 @@ def context_of(scan, mask, **settings):
     return Context(Nodule.from_scan(scan, mask, settings.surround_mm), settings)
 
 
-def scene(*paths, radius_mm=1.2, size=72, **settings):
+def scene(*paths, radius_mm=1.2, size=72, noise_hu=20, **settings):
     """An 8 mm nodule at the origin, and tubes through the given points, in plain lung."""
     grid = Grid.around((0.2, -0.3, 0.1), 1.0, size)
     ball = Lesion((0, 0, 0), 8).coverage(grid).placed_on(grid).values
     tubes = [tube for path in paths for tube in tubes_along(path, radius_mm)]
     filled = np.maximum(ball, tube_coverage(tubes, grid, 0.4))
-    hu = -850 + 890 * filled + np.random.default_rng(0).normal(0, 20, grid.shape)
+    hu = -850 + 890 * filled + np.random.default_rng(0).normal(0, noise_hu, grid.shape)
     return context_of(Scan.from_volume(Volume(hu, grid)), Volume(ball >= 0.5, grid), **settings)
 
 
@@ -109,6 +109,12 @@ def test_a_higher_tolerance_loses_faint_vessels():
     thin = [(0, 0, 0), (20, 0, 0)]
     assert compute(scene(thin, radius_mm=0.55, vessel_tolerance_hu=-200))["branch_count"] == 1
     assert compute(scene(thin, radius_mm=0.55, vessel_tolerance_hu=300))["branch_count"] == 0
+
+
+def test_noise_does_not_grow_into_vessels():
+    context = scene([(0, 0, 0), (15, 12, 9)], radius_mm=1.6, noise_hu=250)
+    assert compute(context)["branch_count"] == 1
+    assert "smoothed" in context.warnings[-1]
 
 
 def test_a_cut_off_region_is_measured_with_a_warning():

@@ -27,6 +27,8 @@ DEPARTURES = [
     "Curvature comes from smoothed centrelines: through three neighbouring voxels, as in the "
     "paper, it would measure the grid.",
     "The paper's bin edges are not published. Ours are fixed, and bins hold shares, not counts.",
+    "Where the midpoint lies under 3.5 standard deviations of noise above the lung, the image is "
+    "first blurred (σ 0.8 mm), with a warning. Otherwise noise would grow into false vessels.",
     "As in the paper, whatever is bright and attached counts: bronchial walls, spicules and scars "
     "as well as vessels.",
 ]
@@ -50,6 +52,11 @@ def _attached(context: Context) -> VesselTree:
         context.warn(
             f"The image ends within {context.settings.vessel_reach_mm:g} mm of the nodule, "
             "so the vessel features describe only the vessels inside it."
+        )
+    if search.denoised:
+        context.warn(
+            "The lung is so noisy or uneven that it was smoothed to follow the vessels: "
+            "the thinnest are missed."
         )
     tree = grow(search, context.mask.placed_on(search.image.grid).values)
     return replace(tree, mask=tree.mask.placed_on(context.grid))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from spicula.core.geometry import Array, Volume
 from spicula.features.context import Context
@@ -12,6 +13,9 @@ from spicula.segmentation.morphology import dilated
 
 # The wall's blurred surface, and folds of pleura, are as bright as vessels.
 WALL_CLEARANCE_MM = 2.5
+# With fewer standard deviations than this from lung to vessel, noise joins up into false vessels.
+LOWEST_CONTRAST_TO_NOISE = 3.5
+DENOISING_SIGMA_MM = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,7 @@ class Search:
     region: Array
     threshold_hu: float
     cut_off: bool
+    denoised: bool = False
 
     @classmethod
     def around(cls, context: Context, lung: Array) -> Search:
@@ -39,7 +44,13 @@ class Search:
         nearby = image.values[region & ~context.mask.values[box]]
         if not nearby.size:
             return cls(image, np.zeros_like(region), 0.0, cut_off)
-        threshold_hu = float(np.median(nearby)) / 2 + context.settings.vessel_tolerance_hu
+        # The darker half of the lung holds no vessels, so its spread is the noise.
+        one_sd_below, median = np.percentile(nearby, [16, 50]).tolist()
+        noisy = -median / 2 < LOWEST_CONTRAST_TO_NOISE * (median - one_sd_below)
+        if noisy:
+            sigma = DENOISING_SIGMA_MM / context.settings.spacing_mm
+            image = Volume(ndimage.gaussian_filter(image.values, sigma), image.grid)
+        threshold_hu = median / 2 + context.settings.vessel_tolerance_hu
         wall = ~lung & (image.values > threshold_hu)
         region &= ~dilated(wall, WALL_CLEARANCE_MM, image.grid.spacing_zyx)
-        return cls(image, region, threshold_hu, cut_off)
+        return cls(image, region, threshold_hu, cut_off, noisy)
