@@ -7,7 +7,7 @@ import pytest
 def simulated():
     """Makes a feature table whose first three columns differ by `effect` SD between the classes."""
 
-    def make(patients=60, each=1, columns=10, effect=1.0, seed=0):
+    def make(patients=60, each=1, columns=10, effect=1.0, seed=0, family="shape"):
         rng = np.random.default_rng(seed)
         patient = np.repeat(np.arange(patients), each)
         y = patient % 2 == 1
@@ -19,7 +19,9 @@ def simulated():
             "label": np.where(y, "malignant", "benign"),
             "volume_mm3": np.pi / 6 * np.exp(rng.normal(2.2 + 0.2 * y, 0.3)) ** 3,
         }
-        return pd.DataFrame(cohort | {f"shape.f{n}": column for n, column in enumerate(values.T)})
+        return pd.DataFrame(
+            cohort | {f"{family}.f{n}": column for n, column in enumerate(values.T)}
+        )
 
     return make
 

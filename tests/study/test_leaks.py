@@ -49,7 +49,7 @@ def test_test_rows_change_nothing_in_the_model(simulated, recipe):
 def test_noise_gives_chance(simulated, recipe, copies):
     aucs = []
     for seed in range(6):
-        table = simulated(100, columns=150, effect=0, seed=seed).copy()
+        table = simulated(100, columns=150, effect=0, seed=seed, family="ipris").copy()
         table["site"] = np.where(table.index % 10 % 3 == 0, "A", "B")
         if copies.endswith("patient"):
             patients = table["patient"] + ("x" if copies == "another patient" else "")

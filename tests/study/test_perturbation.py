@@ -24,13 +24,22 @@ def test_a_ball_s_surface_moves_by_the_stated_amount():
         assert inside[np.abs(radii - radius_mm) < 0.1].mean() == pytest.approx(share, abs=0.08)
 
 
+def test_the_surface_lies_midway_between_thick_slices():
+    radii, grid = radii_mm((2.0, 0.5, 0.5))
+    block, rng = np.zeros(radii.shape, bool), np.random.default_rng(0)
+    block[3:10, 5:-5, 5:-5] = True
+    moved = [Perturbation(1.0).outline(Volume(block, grid), rng).values for _ in range(60)]
+    # The next slice's centre is 1 mm, or one standard deviation, from the surface.
+    assert np.mean(moved, axis=0)[10, 10:-10, 10:-10].mean() == pytest.approx(0.16, abs=0.06)
+
+
 @given(st.integers(0, 1000), st.floats(0.1, 6), st.sampled_from([1.0, 3.0]), st.floats(0.1, 2))
 def test_an_outline_keeps_its_core_and_stays_near(seed, radius_mm, thickness_mm, outline_mm):
     radii, grid = radii_mm((thickness_mm, 1.0, 1.0))
     ball = Volume(radii < radius_mm, grid)
     moved = Perturbation(outline_mm).outline(ball, np.random.default_rng(seed)).values
     assert moved[radii == 0].all()
-    assert radii[moved].max() <= radius_mm + 3 * outline_mm + 0.5
+    assert radii[moved].max() <= radius_mm + 3 * outline_mm + thickness_mm / 2
 
 
 def test_noise_alone_has_the_stated_size_and_leaves_the_mask():

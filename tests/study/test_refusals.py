@@ -82,7 +82,7 @@ def test_a_faulty_table_is_refused_and_nothing_written(simulated, tmp_path, chan
 
 
 def test_a_second_table_may_share_neither_patient_nor_nodule(simulated):
-    training, test = simulated(), simulated(seed=1)
+    training, test = simulated(family="ipris"), simulated(seed=1, family="ipris")
     with pytest.raises(InputError, match="n0 and test-n0 are of one patient"):
         study(training, test=test)
     with pytest.raises(InputError, match="identical features"):
@@ -91,6 +91,12 @@ def test_a_second_table_may_share_neither_patient_nor_nodule(simulated):
     test.attrs["spicula"] = {"settings": {"spacing_mm": 2}}
     with pytest.raises(InputError, match="different settings"):
         study(training, test=test)
+
+
+def test_equal_shapes_do_not_make_one_patient(simulated, recipe):
+    table = simulated()
+    table.iloc[0, 4:] = table.iloc[2, 4:]
+    assert study(table, recipe=recipe()).data.merged == 0
 
 
 def test_nodules_of_one_scan_are_one_patients_whatever_the_option_says(simulated, recipe):

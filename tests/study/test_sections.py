@@ -70,6 +70,8 @@ def test_readers_and_formulas_stand_beside_the_model_on_their_own_rows(simulated
     known = Facts(age=89, smoked=True, lobe="upper", spiculation=False, extrathoracic_cancer=False)
     assert result.comparators["Mayo"][-1] == risks(known, 10, "solid")[1].probability
     assert any("Row n0: lobe is 'leftish'" in notice for notice in result.notices)
+    turned = study(tmp_path / "cohort.csv", recipe=recipe(), positive="benign")
+    assert turned.tables["comparators"]["auc"].tolist() == pytest.approx(found["auc"].tolist())
 
 
 def test_cohort_table_subgroups_and_the_acquisition_notice(simulated, recipe):

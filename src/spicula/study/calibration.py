@@ -32,8 +32,9 @@ class Platt:
         # Platt's softened targets keep the slope finite when the classes are separated.
         targets = np.where(y, (y.sum() + 1) / (y.sum() + 2), 1 / ((~y).sum() + 2))
         (intercept, slope), _ = _regress(targets, (margins - centre) / spread)
-        if slope < MIN_SLOPE:
-            intercept, slope = logit(targets.mean()), MIN_SLOPE
+        # In a small cohort, a slope under its standard error of about 2 / √n is chance too.
+        if slope < (floor := max(MIN_SLOPE, 2 / np.sqrt(len(y)))):
+            intercept, slope = logit(targets.mean()), floor
         return cls(float(slope / spread), float(intercept - slope * centre / spread))
 
     def __call__(self, margins: Array) -> Array:

@@ -117,7 +117,7 @@ def input_matrix(table: pd.DataFrame, names: Sequence[str]) -> Array:
     plain = np.array([name in types and types[name].kind in "fiub" for name in names], bool)
     matrix = np.empty((len(table), len(names)))
     matrix[:, plain] = table[list(np.array(names)[plain])].to_numpy(float, na_value=np.nan)
-    for place in np.flatnonzero(~plain):
+    for place in np.flatnonzero(~plain).tolist():
         if (name := names[place]) in types:
             matrix[:, place] = _numbers(table, name)
         else:

@@ -163,7 +163,9 @@ def _patient_numbers(rows: pd.DataFrame, names: Array, one_row_per_patient: bool
 
 def _with_twins_merged(patients: Array, rows: pd.DataFrame) -> Array:
     """A nodule that was entered twice is one patient's, whatever the table says."""
-    values = rows[[c for c in rows.columns if is_feature(c)]].select_dtypes("floating").to_numpy()
+    # Shape does not count: two small masks can well be the same.
+    features = [c for c in rows.columns if is_feature(c) and "shape" not in c]
+    values = rows[features].select_dtypes("floating").to_numpy()
     telling = (values != np.round(values)) & np.isfinite(values)
     first_with: dict[bytes, int] = {}
     twins = [

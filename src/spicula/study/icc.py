@@ -31,7 +31,7 @@ def icc(values: Array) -> Agreement:
 
     The figures are NaN where a column is constant or has under `MIN_SUBJECTS` subjects.
     """
-    complete = np.isfinite(values).all(axis=1, keepdims=True)
+    complete = np.asarray(np.isfinite(values).all(axis=1, keepdims=True))
     n, k = complete.sum(axis=(0, 1)), values.shape[1]
     highest = values.max(axis=(0, 1), where=complete, initial=-np.inf)
     lowest = values.min(axis=(0, 1), where=complete, initial=np.inf)

@@ -65,9 +65,16 @@ class Perturbation:
 
 def _depth_mm(mask: Array, spacing_zyx: tuple[float, ...]) -> Array:
     """Below the surface, which runs midway between voxels; negative outside."""
-    half = min(spacing_zyx) / 2
-    inside = ndimage.distance_transform_edt(np.pad(mask, 1), spacing_zyx)[1:-1, 1:-1, 1:-1]
-    return np.where(mask, inside - half, half - ndimage.distance_transform_edt(~mask, spacing_zyx))
+    padded = np.pad(mask, 1)
+    depth_mm = _to_surface_mm(padded, spacing_zyx) - _to_surface_mm(~padded, spacing_zyx)
+    return depth_mm[1:-1, 1:-1, 1:-1]
+
+
+def _to_surface_mm(mask: Array, spacing_zyx: tuple[float, ...]) -> Array:
+    """To the nearest voxel outside, less half a voxel in that direction, as slices may be thick."""
+    distance_mm, nearest = ndimage.distance_transform_edt(mask, spacing_zyx, return_indices=True)
+    voxels = np.linalg.norm(nearest - np.indices(mask.shape), axis=0)
+    return distance_mm * (1 - 0.5 / np.maximum(voxels, 1))
 
 
 def _smooth_field(

@@ -39,7 +39,7 @@ class Table(BaseModel):
 class Selection(Table):
     method: Literal["none", "pca_vip", "mrmr", "t_test", "wilcoxon", "lasso", "pca"] = "none"
     count: Annotated[list[PositiveInt], OneOrMore, Field(min_length=1)] = [10]
-    max_correlation: float | None = Field(None, gt=0, lt=1)
+    max_correlation: float | None = Field(default=None, gt=0, lt=1)
 
     @model_validator(mode="after")
     def _count_needs_a_method(self) -> Self:
@@ -49,9 +49,9 @@ class Selection(Table):
 
 
 class Validation(Table):
-    folds: int = Field(5, ge=2)
-    repeats: int = Field(3, ge=1, le=100)
-    inner_folds: int = Field(3, ge=2)
+    folds: int = Field(default=5, ge=2)
+    repeats: int = Field(default=3, ge=1, le=100)
+    inner_folds: int = Field(default=3, ge=2)
     leave_out: str | None = None
 
 
@@ -159,7 +159,7 @@ def _read(source: str | Path) -> dict[str, Any]:
             f"Those are: {', '.join(bundled_recipes())}."
         )
     try:
-        content = {"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig"))
+        content: dict[str, Any] = {"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"Recipe {source} is not valid TOML: {error}.") from None
     match content:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
 from spicula.core.geometry import Array
@@ -131,5 +131,5 @@ def _each(run: Callable[[Split], Fold], parts: list[Split], jobs: int | None) ->
     started = time.process_time()
     yield run(parts[0])
     rest_s = (time.process_time() - started) * (len(parts) - 1)
-    workers = (jobs or -1) if rest_s > PARALLEL_FROM_S else 1
+    workers = min(jobs or cpu_count(), len(parts) - 1) if rest_s > PARALLEL_FROM_S else 1
     yield from Parallel(workers, return_as="generator")(delayed(run)(part) for part in parts[1:])

@@ -29,8 +29,7 @@ from spicula.workflows.runner import TIMEOUT_S
 from spicula.workflows.runner.cohort import Workers
 from spicula.workflows.stability_pairing import Measured, check_ids, compared
 from spicula.workflows.stability_perturbed import Perturbing, perturbed_tables
-
-Source = str | Path | pd.DataFrame
+from spicula.workflows.study_sources import Source
 
 REPEATS, MAX_REPEATS = 3, 30
 _TABLE_FILE = re.compile(r"(original|perturbed-\d+)\.parquet")
@@ -60,8 +59,8 @@ def stability(
     sources = [s for t in tables for s in (t if isinstance(t, list | tuple) else [t])]
     patterns = [columns] if isinstance(columns, str) else list(columns)
     named = catalogue.checked(families) if families else ()
-    sizes = {"outline_mm": outline_mm, "noise_hu": noise_hu}
-    sizes = {name: size for name, size in sizes.items() if size is not None}
+    typed = {"outline_mm": outline_mm, "noise_hu": noise_hu}
+    sizes = {name: size for name, size in typed.items() if size is not None}
     workers = Workers(jobs, scheduler, timeout)
     if not sources:
         raise InputError("Give feature tables of the same nodules, or one cohort table.")
@@ -71,12 +70,12 @@ def stability(
         _check_folder(Path(out), sources)
     given = [_read(source, number) for number, source in enumerate(sources, 1)]
     wanted = named or _families_of(given)
-    own = next((each.provenance["settings"] for each in given if "settings" in each.provenance), {})
-    parsed = Settings.parse(own | dict(settings or {}))
+    stored = [each.provenance["settings"] for each in given if "settings" in each.provenance]
+    parsed = Settings.parse((stored[0] if stored else {}) | dict(settings or {}))
 
     if len(given) == 1:
         count = REPEATS if repeats is None else repeats
-        job = _job(named, wanted, parsed, Perturbation(**sizes), count, seed)  # type: ignore[arg-type]
+        job = _job(named, wanted, parsed, Perturbation(**sizes), count, seed)
         made = measured = _with_perturbed(given[0], job, workers)
         design = _describe(job)
     else:

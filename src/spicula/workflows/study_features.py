@@ -72,10 +72,8 @@ class FeatureTables:
                 method: self._outlined(method, scratch)
                 for method in {key[1] for key in needs} - {None}
             }
-            for (settings, outlines), families in needs.items():
-                self._tables[settings, outlines] = self._with(
-                    families, settings, cohorts.get(outlines)
-                )
+            for (settings, method), families in needs.items():
+                self._tables[settings, method] = self._with(families, settings, cohorts.get(method))
 
     def cases(self, purpose: str, rows: Array) -> pd.DataFrame:
         """These rows as a plain cohort table."""

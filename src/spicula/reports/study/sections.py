@@ -127,7 +127,7 @@ def _comparators(study: Study) -> Iterator[Block]:
                 "decision_auc": "AUC of the calls",
                 "model_decision_auc": "The model's",
             },
-            "A reader's score above 3 is a positive call.",
+            "A reader who scores 3, not sure, makes no positive call.",
         )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,14 +13,18 @@ from spicula.core.geometry import Array
 from spicula.models.risk import Facts, risks
 from spicula.study.auc import auc
 from spicula.study.calibration import Platt
+from spicula.study.cells import words
 from spicula.study.dataset import Dataset
 from spicula.study.decisions import operating_point, youden_threshold
+from spicula.study.labels import KNOWN_PAIRS
 from spicula.study.sections.performance import beside_model
 from spicula.study.splits import Split
 from spicula.study.validation import Predictions
+from spicula.study.wording import listed
 
 # On the papers' scale of 1 to 5, 3 is "not sure".
 READER_CALLS_ABOVE = 3
+_TYPES = ("solid", "part solid", "ground glass")
 
 
 def size_alone(data: Dataset, splits: Sequence[Split]) -> Predictions | None:
@@ -43,28 +48,32 @@ def clinical_risks(data: Dataset) -> tuple[dict[str, Array], list[str]]:
     """Brock and Mayo for the tested rows, NaN where a fact is missing; and the facts' faults."""
     table = data.table[data.tested]
     facts = table[[name for name in table if Facts.name_of(name)]].rename(columns=Facts.name_of)
-    if facts.empty or not {"long_axis_mm", "nodule_type"} <= set(table.columns):
+    # Age and sex alone are ordinary covariates: both formulas need the lobe.
+    if "lobe" not in facts or not {"long_axis_mm", "nodule_type"} <= set(table.columns):
         return {}, []
     found: dict[str, Array] = {}
     faults = []
-    nodules = table[["id", "long_axis_mm", "nodule_type"]].itertuples(index=False)
-    for row, ((id, long_axis_mm, type), cells) in enumerate(
-        zip(nodules, facts.to_dict("records"), strict=True)
-    ):
+    long_axes_mm = pd.to_numeric(table["long_axis_mm"], errors="coerce").to_numpy(float)
+    types = [re.sub(r"[-_]", " ", word) for word in words(table["nodule_type"])]
+    for row, cells in enumerate(facts.to_dict("records")):
         try:
-            known = risks(Facts.parse(cells), long_axis_mm, type)
+            if types[row] not in _TYPES:
+                raise InputError(f"nodule_type is '{types[row]}'. Give {listed(_TYPES, 'or')}.")
+            known = risks(Facts.parse(cells), long_axes_mm[row], types[row])
         except InputError as error:
-            faults.append(f"Row {id}: {error}")
+            faults.append(f"Row {table['id'].iloc[row]}: {error}")
             continue
         for risk in known:
             if risk.probability is not None:
                 found.setdefault(risk.name, np.full(len(table), np.nan))[row] = risk.probability
-    return found, faults
+    return {name: 1 - p if _reversed(data) else p for name, p in found.items()}, faults
 
 
 def reader_scores(data: Dataset, scores: pd.DataFrame) -> dict[str, Array]:
     """From `id`, `reader` and `score`: each reader's for the tested rows, NaN where not read."""
     ids = data.table["id"][data.tested]
+    if _reversed(data):
+        scores = scores.assign(score=2 * READER_CALLS_ABOVE - scores["score"])
     return {
         str(reader): own.set_index("id")["score"].reindex(ids).to_numpy(float)
         for reader, own in scores.groupby("reader")
@@ -89,3 +98,8 @@ def comparators_table(
             | {"model_decision_auc": auc(y[read], model.called[:, read])}
         )
     return pd.DataFrame(rows)
+
+
+def _reversed(data: Dataset) -> bool:
+    """Formulas and readers score cancer, which a study may have made its negative class."""
+    return (data.positive, data.negative) in KNOWN_PAIRS[1:]

@@ -33,7 +33,7 @@ def subgroups_table(
     found = []
     for name, column in columns.items():
         for level, rows in groups.levels(column).items():
-            row = {"variable": name, "level": level}
+            row: dict[str, object] = {"variable": name, "level": level}
             row |= {"negative": (rows & ~y).sum(), "positive": (rows & y).sum()}
             if min(len(set(patients[rows & side])) for side in (y, ~y)) >= MIN_CLASS_PATIENTS:
                 row |= auc_interval(y[rows], model.ranks[:, rows], patients[rows]).named("auc")
