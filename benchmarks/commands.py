@@ -131,9 +131,7 @@ def cohorts(data: Path, scratch: Path) -> None:
     for verb, rows in (("extract", 1600), ("predict", 400), ("segment", 400)):
         one, two = (run(verb, rows, jobs)[0] for jobs in (1, 2))
         print(f"| `{verb}` | {rows:,} | {one:.1f} s | {two:.1f} s | {one / two:.2f}× |", flush=True)
-    print(
-        "\n| Rows | `extract` | Memory | The table | From the cache |\n|---|---|---|---|---|"
-    )
+    print("\n| Rows | `extract` | Memory | The table | From the cache |\n|---|---|---|---|---|")
     for rows in (50, 800, 8000):
         (seconds, mb), (again, _) = (run("extract", rows, 2, f"rows{rows}") for _ in range(2))
         table_mb = pd.read_parquet(scratch / "table.parquet").memory_usage(deep=True).sum() / 2**20

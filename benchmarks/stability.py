@@ -18,8 +18,8 @@ from spicula.io.images import write_volume
 from spicula.io.masks import read_mask
 from spicula.io.scans import read_scan
 from spicula.segmentation.overlap import overlap
-from spicula.study.perturbation import Perturbation
-from spicula.study.stability import summarised
+from spicula.studies.perturbation import Perturbation
+from spicula.studies.stability import summarised
 from spicula.workflows.extract import extract
 from spicula.workflows.stability import stability
 

@@ -12,9 +12,9 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from benchmarks import study_data
-from spicula.study.auc import auc, auc_difference, auc_interval, size_matched_auc
-from spicula.study.combat import combat
-from spicula.study.recipe import Recipe
+from spicula.studies.auc import auc, auc_difference, auc_interval, size_matched_auc
+from spicula.studies.combat import combat
+from spicula.studies.recipe import Recipe
 
 # The share of a feature's variance that a patient's nodules have in common.
 SHARED = 0.5

@@ -9,12 +9,12 @@ import pandas as pd
 
 from spicula.features.settings import Settings
 from spicula.io.tables import read_table
-from spicula.study.columns import input_columns, input_matrix
-from spicula.study.dataset import Dataset
-from spicula.study.feature_learner import FeatureLearner
-from spicula.study.labels import parse_labels
-from spicula.study.recipe import Recipe
-from spicula.study.validation import Task, Validated, validate
+from spicula.studies.columns import input_columns, input_matrix
+from spicula.studies.dataset import Dataset
+from spicula.studies.feature_learner import FeatureLearner
+from spicula.studies.labels import parse_labels
+from spicula.studies.recipe import Recipe
+from spicula.studies.validation import Task, Validated, validate
 from spicula.workflows.extract import extract
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import study_data
-from spicula.study.auc import auc
-from spicula.study.columns import is_feature
-from spicula.study.recipe import Recipe, load_recipe
+from spicula.studies.auc import auc
+from spicula.studies.columns import is_feature
+from spicula.studies.recipe import Recipe, load_recipe
 
 
 def random_labels(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

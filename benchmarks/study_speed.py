@@ -19,7 +19,7 @@ import pandas as pd
 
 from benchmarks import peers, study_data
 from spicula.io.tables import write_table
-from spicula.study.selectors import Mrmr
+from spicula.studies.selectors import Mrmr
 
 # The perinodular paper's cohort, and its count of selected features.
 ROWS, COUNT = 290, 12

@@ -10,6 +10,7 @@ from spicula.core.errors import InputError
 from spicula.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from spicula.viewer.launch import view
     from spicula.workflows.analyze import analyze
     from spicula.workflows.demo import demo
     from spicula.workflows.extract import extract
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from spicula.workflows.predict import predict
     from spicula.workflows.segment import segment
     from spicula.workflows.stability import stability
+    from spicula.workflows.study import study
     from spicula.workflows.train_segmenter import train_segmenter
 
 __all__ = [

@@ -80,8 +80,8 @@ def as_image(torch, pixels):
 
 
 def features_of(model):
-    from spicula.study.networks.checkpoint import find_checkpoint
-    from spicula.study.networks.transfer import Extractor
+    from spicula.studies.networks.checkpoint import find_checkpoint
+    from spicula.studies.networks.transfer import Extractor
 
     return Extractor(find_checkpoint(str(model)))(PATCH)
 
@@ -132,8 +132,8 @@ def test_lenet_learns_and_its_model_runs_without_pytorch(torch, labelled, tmp_pa
 
 
 def test_lenet_goes_by_its_seed_and_pools_slices_by_area(torch):
-    from spicula.study.networks.lenet import LeNetLearner
-    from spicula.study.networks.options import LeNetOptions
+    from spicula.studies.networks.lenet import LeNetLearner
+    from spicula.studies.networks.options import LeNetOptions
 
     def nodules(*shares):
         slices = np.concatenate([PATCH, PATCH - 500])
@@ -193,7 +193,7 @@ def test_a_transformer_in_a_folder_gives_the_mean_of_its_tokens(torch, transform
 
 
 def test_timm_s_resnet_matches_the_same_weights_in_transformers(transformers):
-    from spicula.study.networks.checkpoint import find_checkpoint
+    from spicula.studies.networks.checkpoint import find_checkpoint
 
     try:
         found = [find_checkpoint(name) for name in ("timm/resnet50.a1_in1k", "microsoft/resnet-50")]

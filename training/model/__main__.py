@@ -14,7 +14,7 @@ from benchmarks import peers
 from spicula.io.cohort import read_cohort
 from spicula.models.file import Model
 from spicula.models.scoring import BUNDLED
-from spicula.study.auc import auc
+from spicula.studies.auc import auc
 from training.model import evaluation, variants
 from training.model.data import Data
 from training.model.encoder import Encoder

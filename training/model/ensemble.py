@@ -12,8 +12,8 @@ from spicula.features.catalogue import FEATURE_VERSION
 from spicula.models.file import Card, Model
 from spicula.models.patches import CUBE_SIZE
 from spicula.segmentation.learned.export import to_onnx
-from spicula.study.calibration import Platt
-from spicula.study.decisions import youden_threshold
+from spicula.studies.calibration import Platt
+from spicula.studies.decisions import youden_threshold
 from training.model.data import CLICK, SETTINGS, TARGETS, Data
 from training.model.kernel import picked
 from training.model.members import Members, blend

@@ -11,9 +11,9 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from spicula.study.auc import auc_difference, auc_interval, size_matched_auc
-from spicula.study.calibration import brier, calibration_slope, reliability
-from spicula.study.decisions import operating_point
+from spicula.studies.auc import auc_difference, auc_interval, size_matched_auc
+from spicula.studies.calibration import brier, calibration_slope, reliability
+from spicula.studies.decisions import operating_point
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -34,8 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for verb in VERBS:
-    if find_spec(f"spicula.cli.{verb.replace('-', '_')}"):  # TEMP
-        app.command(verb)(import_module(f"spicula.cli.{verb.replace('-', '_')}").command)
+    app.command(verb)(import_module(f"spicula.cli.{verb.replace('-', '_')}").command)
 
 
 def _print_version(asked: bool) -> None:

@@ -18,8 +18,8 @@ from spicula.reports.study.blocks import (
     picture,
     table,
 )
-from spicula.study.icc import MIN_SUBJECTS
-from spicula.study.stability import GRADES, Stability, summarised
+from spicula.studies.icc import MIN_SUBJECTS
+from spicula.studies.stability import GRADES, Stability, summarised
 
 _COLOURS = ("#d1541f", "#f0b95a", "#8dbbdd", "#1f5f94")
 # A family of up to this many features is drawn with every interval.

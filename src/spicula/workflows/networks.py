@@ -25,8 +25,8 @@ from spicula.workflows.runner.cohort import Workers, run_cases
 from spicula.workflows.runner.job import Result
 
 if TYPE_CHECKING:
-    from spicula.study.learner import Learner
-    from spicula.study.networks.options import TransferOptions
+    from spicula.studies.learner import Learner
+    from spicula.studies.networks.options import TransferOptions
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ class Cutting:
 
 def check_network(table: Mapping[str, Any]) -> None:
     """Before the slow work: the keys are right, the extra is there, and so are the weights."""
-    from spicula.study.networks.options import TransferOptions, parse_options
+    from spicula.studies.networks.options import TransferOptions, parse_options
 
     options = parse_options(table)
     pretrained = isinstance(options, TransferOptions)
     if not all(map(find_spec, ["torch", "transformers"] if pretrained else ["torch"])):
         raise missing_extra("deep", f"Training '{table['kind']}'")
     if isinstance(options, TransferOptions):
-        from spicula.study.networks.checkpoint import find_checkpoint
+        from spicula.studies.networks.checkpoint import find_checkpoint
 
         find_checkpoint(options.model)
 
@@ -64,8 +64,8 @@ def network_learner(
     table: Mapping[str, Any], cohort: pd.DataFrame, *, jobs: int | None, scheduler: str | None
 ) -> tuple[Learner, Array]:
     """The learner, and its inputs with an entry for each row of `cohort`."""
-    from spicula.study.networks.lenet import LeNetLearner
-    from spicula.study.networks.options import TransferOptions, parse_options
+    from spicula.studies.networks.lenet import LeNetLearner
+    from spicula.studies.networks.options import TransferOptions, parse_options
 
     options, workers = parse_options(table), Workers(jobs, scheduler)
     if isinstance(options, TransferOptions):
@@ -78,8 +78,8 @@ def _transfer(
 ) -> tuple[Learner, Array]:
     from joblib import Parallel, delayed
 
-    from spicula.study.networks.checkpoint import find_checkpoint
-    from spicula.study.networks.transfer import Extractor, TransferLearner, transfer_inputs
+    from spicula.studies.networks.checkpoint import find_checkpoint
+    from spicula.studies.networks.transfer import Extractor, TransferLearner, transfer_inputs
 
     checkpoint = find_checkpoint(options.model)
     extractor = Extractor(checkpoint)

@@ -20,10 +20,10 @@ from spicula.io.cohort import read_cohort
 from spicula.io.paths import relative_path
 from spicula.io.tables import write_table
 from spicula.reports.stability import report_html
-from spicula.study.columns import family_of
-from spicula.study.perturbation import Perturbation
-from spicula.study.stability import Stability
-from spicula.study.wording import listed
+from spicula.studies.columns import family_of
+from spicula.studies.perturbation import Perturbation
+from spicula.studies.stability import Stability
+from spicula.studies.wording import listed
 from spicula.workflows.extract import extract
 from spicula.workflows.runner import TIMEOUT_S
 from spicula.workflows.runner.cohort import Workers

@@ -14,9 +14,9 @@ import pandas as pd
 
 from spicula.core.errors import InputError
 from spicula.core.geometry import Array
-from spicula.study.columns import NEVER_INPUTS, family_of, input_matrix, is_feature
-from spicula.study.icc import MIN_SUBJECTS
-from spicula.study.stability import Stability
+from spicula.studies.columns import NEVER_INPUTS, family_of, input_matrix, is_feature
+from spicula.studies.icc import MIN_SUBJECTS
+from spicula.studies.stability import Stability
 
 # Koo and Li (2016) ask for this many subjects.
 _ADVISED_NODULES = 30

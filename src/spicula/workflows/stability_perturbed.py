@@ -14,7 +14,7 @@ from spicula.features import catalogue
 from spicula.features.context import Context
 from spicula.features.settings import Settings
 from spicula.io.cohort import Case, read_cohort
-from spicula.study.perturbation import LIMIT_SD, Perturbation
+from spicula.studies.perturbation import LIMIT_SD, Perturbation
 from spicula.workflows.jobs import outline_of
 from spicula.workflows.results import joined
 from spicula.workflows.runner.cohort import Workers, run_cases

@@ -15,17 +15,17 @@ from spicula.core.files import spare_inputs
 from spicula.core.geometry import Array
 from spicula.io.tables import read_table
 from spicula.reports.study.files import MAIN_FILES, write_study
-from spicula.study.columns import Columns, input_columns, input_matrix
-from spicula.study.conduct import Plan, conduct
-from spicula.study.dataset import Dataset
-from spicula.study.feature_learner import FeatureLearner
-from spicula.study.labels import parse_labels
-from spicula.study.recipe import Recipe, load_recipe
-from spicula.study.results import Study
-from spicula.study.sections.comparisons import Variant
-from spicula.study.splits import Split
-from spicula.study.stable import StabilityFilter
-from spicula.study.validation import Task
+from spicula.studies.columns import Columns, input_columns, input_matrix
+from spicula.studies.conduct import Plan, conduct
+from spicula.studies.dataset import Dataset
+from spicula.studies.feature_learner import FeatureLearner
+from spicula.studies.labels import parse_labels
+from spicula.studies.recipe import Recipe, load_recipe
+from spicula.studies.results import Study
+from spicula.studies.sections.comparisons import Variant
+from spicula.studies.splits import Split
+from spicula.studies.stable import StabilityFilter
+from spicula.studies.validation import Task
 from spicula.workflows.progress import progress_bar
 from spicula.workflows.study_features import FeatureTables
 from spicula.workflows.study_sources import Source, read_sources

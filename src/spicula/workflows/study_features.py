@@ -14,8 +14,8 @@ from spicula.core.errors import InputError
 from spicula.core.geometry import Array
 from spicula.features import catalogue
 from spicula.features.settings import Settings
-from spicula.study.columns import families_needed, family_of, is_feature
-from spicula.study.recipe import Recipe
+from spicula.studies.columns import families_needed, family_of, is_feature
+from spicula.studies.recipe import Recipe
 from spicula.workflows.extract import extract
 from spicula.workflows.segment import segment
 from spicula.workflows.study_sources import Sources

@@ -13,8 +13,8 @@ import pandas as pd
 from spicula.core.errors import InputError
 from spicula.io.cohort import read_cohort
 from spicula.io.tables import normalised, read_table
-from spicula.study.cells import words
-from spicula.study.columns import family_of, is_feature
+from spicula.studies.cells import words
+from spicula.studies.columns import family_of, is_feature
 
 Source: TypeAlias = str | Path | pd.DataFrame
 

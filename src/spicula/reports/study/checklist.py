@@ -5,9 +5,9 @@ from __future__ import annotations
 import pandas as pd
 
 from spicula.reports.study import methods
-from spicula.study import wording
-from spicula.study.feature_learner import FeatureLearner
-from spicula.study.results import Study
+from spicula.studies import wording
+from spicula.studies.feature_learner import FeatureLearner
+from spicula.studies.results import Study
 
 ITEMS = 58
 

@@ -12,7 +12,7 @@ from scipy.cluster.hierarchy import dendrogram, leaves_list
 from spicula.core.geometry import Array
 from spicula.reports.study.blocks import GREY, NEGATIVE, POSITIVE, Picture, drawing, picture
 from spicula.reports.study.curves import shortened
-from spicula.study.sections.clustering import Clustering
+from spicula.studies.sections.clustering import Clustering
 
 _EXAMPLES = 4
 

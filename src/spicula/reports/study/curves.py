@@ -12,11 +12,11 @@ from sklearn.metrics import roc_curve
 
 from spicula.core.geometry import Array
 from spicula.reports.study.blocks import GREY, NEGATIVE, POSITIVE, Picture, drawing, picture
-from spicula.study.auc import auc
-from spicula.study.calibration import reliability
-from spicula.study.decisions import net_benefit
-from spicula.study.results import Study
-from spicula.study.validation import Predictions
+from spicula.studies.auc import auc
+from spicula.studies.calibration import reliability
+from spicula.studies.decisions import net_benefit
+from spicula.studies.results import Study
+from spicula.studies.validation import Predictions
 
 _COLOURS = ("#0b6e8a", POSITIVE, "#3a923a", "#9372b2", "#b97a00", "#d684bd", "#845b53", "#17212b")
 _UNIT = (-0.02, 1.02)

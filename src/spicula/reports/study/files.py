@@ -17,8 +17,8 @@ from spicula.reports.pages import data_uri, render
 from spicula.reports.study.checklist import clear_items
 from spicula.reports.study.methods import methods
 from spicula.reports.study.sections import sections
-from spicula.study.results import Study
-from spicula.study.wording import describe_validation
+from spicula.studies.results import Study
+from spicula.studies.wording import describe_validation
 
 MAIN_FILES = ("report.html", "predictions.csv", "model.spicula", "results.json")
 _OTHER_FILES = re.compile(

@@ -5,11 +5,11 @@ from __future__ import annotations
 from importlib.metadata import version
 
 from spicula.core.version import VERSION
-from spicula.study.auc import SIZE_RATIO
-from spicula.study.columns import family_of
-from spicula.study.feature_learner import FeatureLearner
-from spicula.study.results import RecipeResult, Study
-from spicula.study.wording import describe_candidate, describe_validation, listed
+from spicula.studies.auc import SIZE_RATIO
+from spicula.studies.columns import family_of
+from spicula.studies.feature_learner import FeatureLearner
+from spicula.studies.results import RecipeResult, Study
+from spicula.studies.wording import describe_candidate, describe_validation, listed
 
 
 def methods(study: Study) -> list[str]:

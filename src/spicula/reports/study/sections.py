@@ -11,9 +11,9 @@ from spicula.reports.study import clusters, curves
 from spicula.reports.study.blocks import Picture, Section, Table, table
 from spicula.reports.study.checklist import ITEMS, clear_items
 from spicula.reports.study.methods import cohort, final_model, methods
-from spicula.study.auc import SIZE_RATIO
-from spicula.study.results import RecipeResult, Study
-from spicula.study.wording import classifier_title, describe_candidate, listed
+from spicula.studies.auc import SIZE_RATIO
+from spicula.studies.results import RecipeResult, Study
+from spicula.studies.wording import classifier_title, describe_candidate, listed
 
 Block = str | Table | list[Picture]
 _TEST = {"test": "Test", "p": "p", "q": "q"}
