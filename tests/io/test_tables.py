@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spicula.core.errors import InputError
-from spicula.io.cohort import Case, read_cohort
+from spicula.io.case import Case
+from spicula.io.cohort import read_cohort
 from spicula.io.tables import read_table, write_table
 
 CLEAN = """id,patient,image,mask,x,y,z,label,Age

@@ -28,7 +28,7 @@ def test_real_nodules_in_each_plane_get_the_masks_of_analyze_and_keep_correction
         assert np.linalg.norm(clicked - nodules[row]) < 3
         analysis, mask = analyzed(scan, clicked, tmp_path / plane)
         assert np.array_equal(saved_mask(table, row), mask)
-        assert user.text("#findings .big") == f"{analysis.score.value:.2f}"
+        assert user.text("#findings .big") == analysis.score.text
 
     user.press("n", "b")
     user.drag(*(user.place_of("axial", nodules[2] + np.array([x, 0, 0])) for x in (0, -14)))

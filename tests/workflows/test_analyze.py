@@ -63,6 +63,17 @@ def test_failed_rows_make_the_status_one(cohort, tmp_path):
     assert done.returncode == 1 and "2 of 3 rows done" in done.stdout and "b: " in done.stderr
 
 
+def test_a_warm_analysis_imports_nothing_slow(cohort, tmp_path):
+    code = (
+        "import sys, spicula; spicula.analyze(sys.argv[1], mask=sys.argv[2], out=sys.argv[3]); "
+        "slow = {'pandas', 'matplotlib', 'sklearn', 'torch', 'numba.np.linalg'}; "
+        "print(sorted(slow & set(sys.modules)))"
+    )
+    command = [sys.executable, "-c", code, tmp_path / "b-ct.nii", tmp_path / "b.nii.gz", tmp_path]
+    _, warm = (subprocess.check_output(command, text=True) for _ in range(2))
+    assert warm.strip() == "[]"
+
+
 def test_help_imports_nothing_slow():
     code = "import sys, spicula.cli; print(sorted({'numpy', 'pandas', 'rich'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import spicula
-from spicula.io.cohort import Case
+from spicula.io.case import Case
 from spicula.workflows.runner.cohort import Workers, run_cases
 
 

@@ -17,7 +17,8 @@ from spicula.core.scan import Scan
 from spicula.features import catalogue
 from spicula.features.context import Context
 from spicula.features.settings import Settings
-from spicula.io.cohort import Case, read_cohort
+from spicula.io.case import Case
+from spicula.io.cohort import read_cohort
 from spicula.models.patches import cube
 from spicula.segmentation.click import outline_at
 from spicula.workflows.jobs import outline_of

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -54,6 +55,9 @@ def _root(
 def main() -> None:
     # The arrays are small and cohorts use processes; starting BLAS threads only costs time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching all that the libraries load for garbage, again and again and once more at exit,
+    # would take a fifth of a short command.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="spicula")
     except InputError as error:
@@ -61,3 +65,5 @@ def main() -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"{place}{error.strerror or error}. Mend that and run the same command again.")
+    finally:
+        gc.freeze()

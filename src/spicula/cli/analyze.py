@@ -98,7 +98,7 @@ def command(
 
 def summarise(analysis: Analysis, folder: Path) -> None:
     score = analysis.score
-    rows = [*analysis.measurements.rows(), ("Score", f"{score.value:.2f}")]
+    rows = [*analysis.measurements.rows(), ("Score", score.text)]
     rows += [
         (risk.name, risk.note if risk.probability is None else f"{risk.probability:.3f}")
         for risk in analysis.risks

@@ -55,7 +55,7 @@ class Grid:
 
     def corners(self) -> Array:
         """LPS points of the first and the last voxel."""
-        return self.point_at([(0, 0, 0), np.subtract(self.shape, 1)])
+        return self.point_at(np.outer((0, 1), np.subtract(self.shape, 1)))
 
     def box_around(self, points: ArrayLike, margin_mm: float = 0.0) -> Box:
         """The voxels that span `points` and a margin, cut to the grid."""

@@ -16,7 +16,7 @@ IBSI_RINGS = 2
 
 
 class Settings(BaseModel):
-    """Frozen extraction settings. The defaults are those of the bundled model."""
+    """Frozen extraction settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

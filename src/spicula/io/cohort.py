@@ -13,7 +13,8 @@ from typing import Any
 import pandas as pd
 
 from spicula.core.errors import InputError
-from spicula.core.geometry import Point, as_point
+from spicula.core.geometry import as_point
+from spicula.io.case import Case
 from spicula.io.paths import relative_path
 from spicula.io.table_cells import number_in
 from spicula.io.tables import normalised, read_table
@@ -23,19 +24,6 @@ _PATH_COLUMNS = ("image", "mask", "readers")
 # Ids become file names: no folder, drive or control character, and room for an ending.
 _UNSAFE_ID = re.compile(r"[/\\\x00-\x1f]|^[A-Za-z]:|^\.+$")
 _LONGEST_ID_BYTES = 200
-
-
-@dataclass(frozen=True)
-class Case:
-    """One row. `problem` says why it cannot be run, if it cannot."""
-
-    id: str
-    image: Path
-    mask: Path | None = None
-    click: Point | None = None
-    segment: str | None = None
-    series: str | None = None
-    problem: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from spicula.io.paths import existing
 from spicula.io.placement import file_lattice, onto_grid, onto_native
 from spicula.io.planes import drawn_on_slices, is_slice_for_slice
 from spicula.io.segments import Segment, chosen_segment, image_segments, refusal_to_choose
-from spicula.io.voxels import applied, corners, native_of, spacings
+from spicula.io.voxels import Voxels, applied, corners, native_of, spacings
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
@@ -78,6 +78,15 @@ def write_bit_masks(masks: list[Volume], scan: Scan, path: Path) -> None:
         return reduce(np.bitwise_or, (layer.read(box) << n for n, layer in enumerate(layers)))
 
     write_voxels(replace(layers[0], read=read), path)
+
+
+def read_bit_masks(path: Path, scan: Scan) -> list[Volume]:
+    """The masks that `write_bit_masks` wrote, on the scan's lattice."""
+    image = read_image(path)
+    bits = Voxels.of(image.layers[0], image.affine).trimmed()
+    values = bits.whole().astype(np.uint8)
+    layers = [(values >> n) & 1 > 0 for n in range(int(values.max()).bit_length())]
+    return [onto_grid(Voxels.of(layer, bits.affine), scan) for layer in layers]
 
 
 def _empty(name: str) -> InputError:

@@ -88,7 +88,7 @@ def chosen_segment(file: str, segments: list[Segment], wanted: str) -> Segment:
         fitting = (
             [one for one in segments if one.name == wanted]
             or [one for one in segments if one.name.casefold() == wanted.casefold()]
-            or [one for one in segments if str(one.number) == wanted]
+            or [one for one in segments if str(one.number) == wanted.removesuffix(".0")]
         )
     if len(fitting) == 1:
         return fitting[0]

@@ -77,10 +77,9 @@ class Model:
 
     def save(self, path: Path) -> None:
         with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-            members = {"card.json": self.card.model_dump_json(indent=1), "model.onnx": self.graph}
-            for name, content in members.items():
-                # A bare ZipInfo has a fixed date, so the same model is the same file.
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            # A bare ZipInfo has a fixed date, so the same model is the same file.
+            archive.writestr(zipfile.ZipInfo("card.json"), self.card.model_dump_json(indent=1))
+            archive.writestr(zipfile.ZipInfo("model.onnx"), self.graph)
 
     @cached_property
     def _session(self) -> InferenceSession:

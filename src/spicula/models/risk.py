@@ -31,14 +31,14 @@ class Facts(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    age: float | None = Field(None, ge=18, le=110)
+    age: float | None = Field(default=None, ge=18, le=110)
     sex: Literal["female", "male"] | None = None
     smoked: bool | None = None
     family_history: bool | None = None
     emphysema: bool | None = None
     extrathoracic_cancer: bool | None = None
     lobe: Literal["upper", "middle", "lower"] | None = None
-    nodule_count: int | None = Field(None, ge=1)
+    nodule_count: int | None = Field(default=None, ge=1)
     spiculation: bool | None = None
 
     @classmethod

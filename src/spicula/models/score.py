@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -41,5 +41,11 @@ class Score:
     model: str
     threshold: float
     cautions: tuple[str, ...] = ()
-    grades: tuple[Grade, ...] = field(default=())
-    reasons: tuple[Reason, ...] = field(default=())
+    grades: tuple[Grade, ...] = ()
+    reasons: tuple[Reason, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """Two decimals, but never the certainty of 0.00 or 1.00."""
+        rounded = f"{self.value:.2f}"
+        return {"0.00": "<0.01", "1.00": ">0.99"}.get(rounded, rounded)

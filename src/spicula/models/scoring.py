@@ -116,7 +116,7 @@ def covariate_columns(card: Card) -> list[str]:
 
 
 def _covariates(card: Card, cells: Mapping[str, Any], cautions: list[str]) -> Array:
-    values = {}
+    values: dict[str, float] = {}
     for column in covariate_columns(card):
         if column not in cells:
             raise InputError(

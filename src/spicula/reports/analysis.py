@@ -58,7 +58,7 @@ class Analysis:
 
     def __repr__(self) -> str:
         size = self.measurements
-        return f"<Analysis: {size.type}, {size.long_axis_mm:.1f} mm, score {self.score.value:.2f}>"
+        return f"<Analysis: {size.type}, {size.long_axis_mm:.1f} mm, score {self.score.text}>"
 
     def _repr_html_(self) -> str:
         from spicula.reports.nodule import notebook_html

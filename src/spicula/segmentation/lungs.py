@@ -24,6 +24,7 @@ THINNEST_CHEST_WALL_MM = 5.0
 VESSEL_RADIUS_MM = 5.0
 PLEURAL_BALL_RADIUS_MM = 20.0
 LARGEST_NODULE_MM = 40.0
+_SQUARE = np.ones((3, 3), np.uint8)
 
 
 def lung_mask(image: Volume, nodule: Array | None = None) -> Array:
@@ -46,13 +47,11 @@ def aerated_lung(image: Volume, nodule: Array | None = None) -> tuple[Array, Arr
     # The slices, each with an empty row below it, make one picture for OpenCV.
     sheet = np.pad(image.values < AERATED_BELOW_HU, ((0, 0), (0, 1), (0, 0))).reshape(-1, width)
     # An opening, or specks and streaks of noise would carry the lung into the wall.
-    inner = cv2.erode(sheet.view(np.uint8), None)
-    air = cv2.dilate(inner, None)
-    count, sections, stats, _ = cv2.connectedComponentsWithStats(air, connectivity=4)
-    air, inner, sections = (
-        picture.reshape(depth, -1, width)[:, :-1]
-        for picture in (air.view(bool), inner.view(bool), sections)
-    )
+    shrunk = cv2.erode(sheet.view(np.uint8), _SQUARE)
+    grown = cv2.dilate(shrunk, _SQUARE)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(grown, connectivity=4)
+    pictures: list[Array] = [grown.view(bool), shrunk.view(bool), labels]
+    air, inner, sections = (picture.reshape(depth, -1, width)[:, :-1] for picture in pictures)
     owners = sections[inner]
     voxels = np.bincount(owners, minlength=count)
     total_hu = np.bincount(owners, image.values[inner], minlength=count)

@@ -17,7 +17,7 @@ from spicula.features import catalogue
 from spicula.features.context import Context
 from spicula.features.measurements import measure
 from spicula.features.settings import Settings
-from spicula.io.cohort import Case
+from spicula.io.case import Case
 from spicula.io.masks import read_mask, write_mask
 from spicula.models.file import Model
 from spicula.models.scoring import families_of, settings_of

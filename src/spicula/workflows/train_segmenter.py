@@ -16,11 +16,9 @@ from spicula.core.geometry import Grid, Volume, as_point
 from spicula.core.nodule import Nodule
 from spicula.core.scan import Scan
 from spicula.features.lattice import Lattice
-from spicula.io.cohort import Case, read_cohort
-from spicula.io.image_files import read_image
-from spicula.io.masks import read_mask
-from spicula.io.placement import onto_grid
-from spicula.io.voxels import Voxels
+from spicula.io.case import Case
+from spicula.io.cohort import read_cohort
+from spicula.io.masks import read_bit_masks, read_mask
 from spicula.segmentation.learned import search
 from spicula.segmentation.learned.examples import Example
 from spicula.workflows.progress import progress_bar
@@ -123,10 +121,8 @@ def _examples(
     for row, (case, owner) in enumerate(zip(cases, owners, strict=True)):
         if results[row].error:
             raise InputError(f"Row {case.id}: {results[row].error}")
-        mask = results[row].arrays["mask"]
-        masks.append(
-            Volume(mask, Grid(as_point(results[row].facts["origin"]), (1.0,) * 3, mask.shape))
-        )
+        values, origin = results[row].arrays["mask"], as_point(results[row].facts["origin"])
+        masks.append(Volume(values, Grid(origin, (1.0,) * 3, values.shape)))
         siblings[owner].append(row)
     examples = []
     for row, (mask, owner) in enumerate(zip(masks, owners, strict=True)):
@@ -136,12 +132,3 @@ def _examples(
         arrays = results.pop(row).arrays
         examples.append(Example.build(arrays["hu"], mask.values, arrays["agreement"], others))
     return examples
-
-
-def read_bit_masks(path: Path, scan: Scan) -> list[Volume]:
-    """The masks that `write_bit_masks` wrote, on the scan's lattice."""
-    image = read_image(path)
-    bits = Voxels.of(image.layers[0], image.affine).trimmed()
-    values = bits.whole().astype(np.uint8)
-    layers = [(values >> n) & 1 > 0 for n in range(int(values.max()).bit_length())]
-    return [onto_grid(Voxels.of(layer, bits.affine), scan) for layer in layers]

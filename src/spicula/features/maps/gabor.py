@@ -7,9 +7,9 @@ from functools import lru_cache, partial
 
 import cv2
 import numpy as np
-from numba import njit
 
 from spicula.core.geometry import Array
+from spicula.core.kernels import kernel
 from spicula.features.declaration import Feature
 from spicula.features.maps.window import MapSet, Window, inner
 
@@ -65,7 +65,7 @@ def _waves(wavelength: float, half: int) -> tuple[Array, Array]:
     return waves[..., radius:].astype(np.float32), (sums * sums[::-1]).astype(np.float32)
 
 
-@njit(cache=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _filter_bank(image: Array, waves: Array, gains: Array, out: Array) -> None:
     """One wavelength's magnitudes, from an image whose rows lie end to end.
 
@@ -98,7 +98,7 @@ def _filter_bank(image: Array, waves: Array, gains: Array, out: Array) -> None:
                     row[x] = np.sqrt(real * real + imaginary * imaginary)
 
 
-@njit(cache=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _filter_line(line: Array, step: int, wave: Array, out: Array) -> None:
     """Fill `out` with the responses to an even and an odd kernel whose taps lie `step` apart."""
     radius = wave.shape[1] - 1
@@ -126,9 +126,9 @@ def _gaussian(sigma: float) -> Array:
 
 
 def _local_density(window: Window) -> Array:
-    kernel = _gaussian(DC_SIGMA_MM / window.spacing_mm)
-    radius = len(kernel) // 2
-    return inner(cv2.sepFilter2D(window.padded(radius), -1, kernel, kernel), radius)[None]
+    taps = _gaussian(DC_SIGMA_MM / window.spacing_mm)
+    radius = len(taps) // 2
+    return inner(cv2.sepFilter2D(window.padded(radius), -1, taps, taps), radius)[None]
 
 
 GABOR_DC = MapSet(

@@ -9,9 +9,9 @@ and a pixel's value does not depend on where the window started.
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 
 from spicula.core.geometry import Array
+from spicula.core.kernels import kernel
 from spicula.features.declaration import Feature
 from spicula.features.maps.window import MapSet, Window
 
@@ -56,7 +56,7 @@ def haralick(window: Window) -> Array:
     return maps
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _slide(levels: Array, total: Array, difference: Array, maps: Array) -> None:
     """Move the window down each column, keeping histograms of the pairs' cells, sums and
     differences, and the sums over them."""
@@ -134,7 +134,7 @@ def _slide(levels: Array, total: Array, difference: Array, maps: Array) -> None:
             maps[12, y, x] = _entropy(differed, PAIRS)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _entropy(n_log_n: int, count: int) -> float:
     """Of a histogram of `count` entries; exactly 0 if they are all in one bin."""
     return ((_N_LOG_N[count] >> _LOW_BITS) - (n_log_n >> _LOW_BITS)) * (1 / (_SCALE * count))

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from numba import njit
 
 from spicula.core.geometry import Array, Box
+from spicula.core.kernels import kernel
 from spicula.features.context import Context
 from spicula.features.declaration import Feature
 from spicula.features.maps.window import MapSet, Window
@@ -100,7 +100,7 @@ def statistics_of(values: Array) -> dict[str, Array]:
     return dict(zip(STATISTICS, table, strict=True))
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _describe(ordered: Array, table: Array) -> None:
     count = ordered.shape[1]
     for row in range(len(ordered)):

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import heapq
 import itertools
+from typing import Any
 
 import numpy as np
-from numba import njit
 
 from spicula.core.geometry import Array
+from spicula.core.kernels import kernel
 
 STEPS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)])
 STEP_LENGTHS = np.linalg.norm(STEPS, axis=1)
@@ -36,11 +37,11 @@ def march(neighbours: Array, start: Array, slowness: Array) -> tuple[Array, Arra
     return time, upstream, order[:reached]
 
 
-@njit(cache=True)
+@kernel()
 def _march(neighbours: Array, slowness: Array, time: Array, upstream: Array, order: Array) -> int:
     """Sethian's upwind scheme, with one-sided diagonal steps for vessels one voxel wide."""
     settled = np.full(len(time) + 1, np.inf)  # Index -1 is the absent neighbour.
-    front = [(time[v], v) for v in range(len(time)) if time[v] < np.inf]
+    front: list[tuple[Any, Any]] = [(time[v], v) for v in range(len(time)) if time[v] < np.inf]
     heapq.heapify(front)
     reached = 0
     while front:
@@ -79,7 +80,7 @@ def _march(neighbours: Array, slowness: Array, time: Array, upstream: Array, ord
     return reached
 
 
-@njit(cache=True)
+@kernel()
 def trace(
     tips: Array,
     upstream: Array,
@@ -132,7 +133,7 @@ def trace(
                 first += 1
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _apart(indices: Array, a: int, b: int) -> float:
     squared = 0.0
     for axis in range(3):

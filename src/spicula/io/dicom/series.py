@@ -187,7 +187,9 @@ def _passes(slices: list[Slice]) -> list[list[Slice]]:
 
 def _answers_to(series: Series, wanted: str) -> bool:
     uid = series.name.partition(":")[0]
-    return wanted in (series.name, uid, series.slices[0].header.text("SeriesNumber"))
+    number = series.slices[0].header.text("SeriesNumber")
+    # pandas writes a column of whole numbers with decimals once a cell is empty.
+    return wanted in (series.name, uid, number, f"{number}.0")
 
 
 def _described(series: Series) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spicula.core.scan import Scan
-from spicula.io.cohort import Case, Cohort
+from spicula.io.case import Case
+from spicula.io.cohort import Cohort
 from spicula.io.table_cells import number_in
 from spicula.workflows.jobs import outline_of
 from spicula.workflows.runner.cohort import Workers, run_cases

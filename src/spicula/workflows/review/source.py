@@ -13,7 +13,8 @@ import pandas as pd
 from spicula.core.errors import InputError
 from spicula.core.files import atomic
 from spicula.core.scan import Scan
-from spicula.io.cohort import Case, Cohort, read_cohort
+from spicula.io.case import Case
+from spicula.io.cohort import Cohort, read_cohort
 from spicula.io.paths import existing
 from spicula.io.scans import read_scan
 

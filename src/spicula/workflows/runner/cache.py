@@ -10,18 +10,15 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spicula.core.errors import InputError
 from spicula.core.files import atomic
 from spicula.core.version import VERSION
+from spicula.io.case import Case
 from spicula.io.scans import fingerprint
 from spicula.workflows.runner.job import Job, Result
-
-if TYPE_CHECKING:
-    from spicula.io.cohort import Case
 
 
 class Cache:

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from spicula.core.errors import InputError, missing_extra
+from spicula.io.case import Case
 from spicula.workflows.runner.job import Job, Result
 from spicula.workflows.runner.worker import Worker
 
 if TYPE_CHECKING:
-    from spicula.io.cohort import Case
     from spicula.workflows.runner.cohort import Group
 
 _CONNECT_TIMEOUT_S = 10

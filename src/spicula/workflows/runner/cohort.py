@@ -5,25 +5,20 @@ from __future__ import annotations
 import os
 import queue
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from spicula.core.errors import InputError
+from spicula.io.case import Case
 from spicula.workflows.progress import progress_bar
 from spicula.workflows.runner import TIMEOUT_S
 from spicula.workflows.runner.cache import Cache
 from spicula.workflows.runner.job import Job, Result
 from spicula.workflows.runner.worker import Worker
 
-if TYPE_CHECKING:
-    from collections.abc import Generator
-
-    from spicula.io.cohort import Case
-
 # Row numbers and the cases on them, which share a scan.
-Group = tuple[list[int], list["Case"]]
+Group = tuple[list[int], list[Case]]
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from spicula.core.errors import InputError
 from spicula.core.geometry import Array
 from spicula.core.scan import Scan
-
-if TYPE_CHECKING:
-    from spicula.io.cohort import Case
+from spicula.io.case import Case
 
 
 @dataclass(frozen=True)

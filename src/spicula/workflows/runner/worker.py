@@ -6,6 +6,7 @@ by row, so a crash or a hang is known to be that row's.
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import signal
@@ -14,13 +15,10 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
+from spicula.io.case import Case
 from spicula.workflows.compiling import announce_compiling
 from spicula.workflows.runner.job import Job, Result, run_on_scan
-
-if TYPE_CHECKING:
-    from spicula.io.cohort import Case
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -110,6 +108,7 @@ def _cause(status: int, timeout_s: float, expired: bool) -> str:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(50_000)  # as in the command: a worker starts by loading libraries
     # Libraries may print; keep that out of the stream of results.
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
