@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from html import escape
 
 import cv2
 import numpy as np
@@ -128,7 +129,7 @@ def test_every_page_has_the_score_with_its_limits_and_keeps_text_as_text(ball, p
     assert "<strong>Size</strong>" in html
     for word in ("meaning", "caution", "grade", "reason", "warning"):
         assert f"{word}&lt;script&gt;" in html
-    assert f">{score.value:.2f}<" in html
+    assert f">{escape(score.text)}<" in html
     assert f"{ball.measurements.volume_mm3:,.0f} mm³" in html
     assert all(uri == "data:" for uri in re.findall(r'(?:href|src)="(.{5})', html))
 

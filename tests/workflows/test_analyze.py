@@ -74,6 +74,15 @@ def test_a_warm_analysis_imports_nothing_slow(cohort, tmp_path):
     assert warm.strip() == "[]"
 
 
+def test_running_the_networks_leaves_no_telemetry(cohort, tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    code = "import sys, spicula; spicula.analyze(sys.argv[1], mask=sys.argv[2])"
+    command = [sys.executable, "-c", code, tmp_path / "b-ct.nii", tmp_path / "b.nii.gz"]
+    subprocess.run(command, env={"HOME": str(home)}, check=True)
+    assert list(home.iterdir()) == []
+
+
 def test_help_imports_nothing_slow():
     code = "import sys, spicula.cli; print(sorted({'numpy', 'pandas', 'rich'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

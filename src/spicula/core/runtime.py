@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,9 @@ from spicula.core.errors import InputError
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
+
+# Otherwise ONNX Runtime stores an identifier of the machine and reports each use to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def session(graph: bytes | Path) -> InferenceSession:
