@@ -18,10 +18,15 @@ from spicula.segmentation.morphology import dilated, opened
 _ISOTROPIC = (1.0, 1.0, 1.0)
 _SMOOTHING_MM = (0, 0.6, 0.6)
 _SURROUND_MM = 12.0
-# The levels below were fitted to LIDC's readers, without the test fold.
+# Set against LIDC's readers, without the test fold.
 CALCIUM_HU = 250
 SOLID_PART_HU = -300
-SOLID_INDEX = -300
+# Weights of `solid_signs`, and the sum from which a nodule is solid; from training/nodule_type.py.
+SOLID_WEIGHTS_HU = (1, 97, -180)
+SOLID_FROM_HU = -430
+# A mass against the wall has next to no margin, and blur hardly dims a large nodule.
+_LEAST_SLOPE_HU_PER_MM = 40
+_BLURRED_UP_TO_MM = 20
 _WALL_HU = -200
 _LEAST_CONTACT_MM3 = 4
 
@@ -67,18 +72,15 @@ def measure(nodule: Nodule) -> Measurements:
     """Sizes and the mean density come from the scan's own voxels."""
     long_axis, short_axis = axial_axes(nodule.mask)
     long_mm, short_mm = length_mm(long_axis), length_mm(short_axis)
-    lattice = Lattice(nodule.mask, 1.0)
-    grid = lattice.grid_around_mask(_SURROUND_MM)
-    image, mask = Volume(lattice.sampled(nodule.image.values, grid), grid), lattice.mask_on(grid)
-    hu = ndimage.gaussian_filter(image.values, _SMOOTHING_MM)
+    image, hu, mask = isotropic(nodule)
     kind, solid_mm = "solid", long_mm
-    if solid_index(hu, mask) < SOLID_INDEX:
+    if np.dot(solid_signs(hu, mask), SOLID_WEIGHTS_HU) < SOLID_FROM_HU:
         # Opening takes away the small vessels that cross ground glass.
         solid = opened(mask & (hu > SOLID_PART_HU), 1.0, _ISOTROPIC)
         kind, solid_mm = "ground glass", 0.0
         if solid.any():
             kind = "part solid"
-            solid_mm = min(long_mm, length_mm(axial_axes(Volume(_largest(solid), grid))[0]))
+            solid_mm = min(long_mm, length_mm(axial_axes(Volume(_largest(solid), image.grid))[0]))
     return Measurements(
         volume_mm3=float(nodule.mask.values.sum() * nodule.mask.grid.voxel_mm3),
         long_axis_mm=long_mm,
@@ -94,11 +96,26 @@ def measure(nodule: Nodule) -> Measurements:
     )
 
 
-def solid_index(hu: Array, mask: Array) -> float:
-    """Median HU, raised by a steep margin: blur makes a small solid nodule faint but not fuzzy."""
+def isotropic(nodule: Nodule) -> tuple[Volume, Array, Array]:
+    """At 1 mm: the image, its lightly smoothed HU, and the mask."""
+    lattice = Lattice(nodule.mask, 1.0)
+    grid = lattice.grid_around_mask(_SURROUND_MM)
+    hu = lattice.sampled(nodule.image.values, grid)
+    return Volume(hu, grid), ndimage.gaussian_filter(hu, _SMOOTHING_MM), lattice.mask_on(grid)
+
+
+def solid_signs(hu: Array, mask: Array) -> tuple[float, float, float]:
+    """Median HU, and the logarithms of the margin's slope and of the diameter.
+
+    Blur makes a small solid nodule faint, but not fuzzy.
+    """
     rim = mask & dilated(~mask, 1.0, _ISOTROPIC)
     slope = np.hypot(*np.gradient(hu, axis=(1, 2)))[rim if rim.any() else mask]
-    return float(np.median(hu[mask]) + 3.5 * (np.median(slope) - 100))
+    return (
+        float(np.median(hu[mask])),
+        np.log(max(np.median(slope), _LEAST_SLOPE_HU_PER_MM) / 100),
+        np.log(min(np.cbrt(6 * mask.sum() / np.pi), _BLURRED_UP_TO_MM) / 10),
+    )
 
 
 def _touches_pleura(image: Volume, mask: Array) -> bool:
