@@ -83,6 +83,21 @@ def test_running_the_networks_leaves_no_telemetry(cohort, tmp_path):
     assert list(home.iterdir()) == []
 
 
+def test_a_mask_of_another_scan_gets_no_plain_score(cohort, tmp_path):
+    lung = lung_crop(11, hu=-850, vessels=False)
+    write_volume(lung.hu, tmp_path / "b-ct.nii")
+    with pytest.raises(spicula.InputError, match="no denser than the lung"):
+        spicula.analyze(tmp_path / "b-ct.nii", mask=tmp_path / "b.nii.gz")
+    warnings = spicula.extract(cohort, families="Shape")["warnings"].fillna("")
+    assert warnings.str.contains("no denser").tolist() == [False, True, False]
+
+    wall = lung_crop(11, vessels=False)
+    wall.hu.values[10:-10, 10:-10, 10:-10] = 40
+    write_volume(wall.hu, tmp_path / "b-ct.nii")
+    score = spicula.analyze(tmp_path / "b-ct.nii", mask=tmp_path / "b.nii.gz").score
+    assert "no lung around it" in score.cautions[0]
+
+
 def test_help_imports_nothing_slow():
     code = "import sys, spicula.cli; print(sorted({'numpy', 'pandas', 'rich'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -113,7 +114,7 @@ def summarise(analysis: Analysis, folder: Path) -> None:
 
 def _triple(text: str) -> list[float]:
     try:
-        x, y, z = map(float, text.replace("−", "-").strip("()[] ").split(","))
+        x, y, z = map(float, re.split(r"\s*,\s*|\s+", text.replace("−", "-").strip("()[] ")))
     except ValueError:
         raise typer.BadParameter(f"'{text}' is not three numbers such as -46.7,-31.2,80.") from None
     return [x, y, z]

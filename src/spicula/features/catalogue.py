@@ -45,7 +45,8 @@ def checked(families: Iterable[str] | str | None) -> tuple[str, ...]:
     """Family names, listed or separated by commas, once each and in the catalogue's order."""
     if families is None:
         return DEFAULT_FAMILIES
-    names = [n.strip() for n in (families.split(",") if isinstance(families, str) else families)]
+    typed = families.split(",") if isinstance(families, str) else families
+    names = [name.strip().lower() for name in typed]
     for name in names:
         _require_known(name)
     return tuple(family for family in FAMILIES if family in names)

@@ -15,6 +15,7 @@ from spicula.core.geometry import Array
 from spicula.features import catalogue
 from spicula.features.context import Context
 from spicula.features.measurements import Measurements
+from spicula.features.placement import ON_PLAIN_LUNG, misplacement
 from spicula.features.settings import Settings
 from spicula.models.file import Card, Model
 from spicula.models.patches import PATCHES
@@ -66,8 +67,10 @@ def score_nodule(
             "The image ends within the nodule, so it cannot be scored. Give a scan or a crop that "
             "holds all of it."
         )
+    if (misplaced := misplacement(context.nodule)) == ON_PLAIN_LUNG:
+        raise InputError(misplaced)
     card = model.card
-    cautions = _past_range(card, context, measurements)
+    cautions = ([misplaced] if misplaced else []) + _past_range(card, context, measurements)
     row = np.array([[features[name] for name in card.features]])
     if np.isnan(row).any() and (empty := _unexpected_gaps(model, features)):
         cautions.append(

@@ -16,6 +16,7 @@ from spicula.core.scan import Scan
 from spicula.features import catalogue
 from spicula.features.context import Context
 from spicula.features.measurements import measure
+from spicula.features.placement import misplacement
 from spicula.features.settings import Settings
 from spicula.io.case import Case
 from spicula.io.masks import read_mask, write_mask
@@ -97,6 +98,8 @@ class Extracting:
         }
         if not context.cut_off:
             facts |= {"volume_mm3": size.volume_mm3, "long_axis_mm": size.long_axis_mm}
+        if misplaced := misplacement(nodule):
+            context.warn(misplaced)
         arrays = {"features": np.fromiter(features.values(), float)}
         warnings = (*scan.warnings, *outline.warnings, *context.warnings)
         return Result(facts | {"nodule_type": size.type}, arrays, warnings)
