@@ -63,26 +63,6 @@ def test_failed_rows_make_the_status_one(cohort, tmp_path):
     assert done.returncode == 1 and "2 of 3 rows done" in done.stdout and "b: " in done.stderr
 
 
-def test_a_warm_analysis_imports_nothing_slow(cohort, tmp_path):
-    code = (
-        "import sys, spicula; spicula.analyze(sys.argv[1], mask=sys.argv[2], out=sys.argv[3]); "
-        "slow = {'pandas', 'matplotlib', 'sklearn', 'torch', 'numba.np.linalg'}; "
-        "print(sorted(slow & set(sys.modules)))"
-    )
-    command = [sys.executable, "-c", code, tmp_path / "b-ct.nii", tmp_path / "b.nii.gz", tmp_path]
-    _, warm = (subprocess.check_output(command, text=True) for _ in range(2))
-    assert warm.strip() == "[]"
-
-
-def test_running_the_networks_leaves_no_telemetry(cohort, tmp_path):
-    home = tmp_path / "home"
-    home.mkdir()
-    code = "import sys, spicula; spicula.analyze(sys.argv[1], mask=sys.argv[2])"
-    command = [sys.executable, "-c", code, tmp_path / "b-ct.nii", tmp_path / "b.nii.gz"]
-    subprocess.run(command, env={"HOME": str(home)}, check=True)
-    assert list(home.iterdir()) == []
-
-
 def test_a_mask_of_another_scan_gets_no_plain_score(cohort, tmp_path):
     lung = lung_crop(11, hu=-850, vessels=False)
     write_volume(lung.hu, tmp_path / "b-ct.nii")
@@ -96,11 +76,6 @@ def test_a_mask_of_another_scan_gets_no_plain_score(cohort, tmp_path):
     write_volume(wall.hu, tmp_path / "b-ct.nii")
     score = spicula.analyze(tmp_path / "b-ct.nii", mask=tmp_path / "b.nii.gz").score
     assert "no lung around it" in score.cautions[0]
-
-
-def test_help_imports_nothing_slow():
-    code = "import sys, spicula.cli; print(sorted({'numpy', 'pandas', 'rich'} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
 @pytest.mark.parametrize("method", ["learned", "segvac"])

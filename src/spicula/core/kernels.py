@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
@@ -24,7 +25,9 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
     def decorate(function: Callable[..., Any]) -> Any:
         compiled = njit(**options)(function)
-        compiled._cache = _Cache(function)
+        # With neither the package's folder nor the user's to write in, each run compiles.
+        with suppress(RuntimeError):
+            compiled._cache = _Cache(function)
         return compiled
 
     return decorate
