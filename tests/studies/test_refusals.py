@@ -102,6 +102,26 @@ def test_equal_shapes_do_not_make_one_patient(simulated, recipe):
 def test_nodules_of_one_scan_are_one_patients_whatever_the_option_says(simulated, recipe):
     table = simulated(30, each=2).rename(columns={"patient": "image"})
     assert len(set(study(table, recipe=recipe(), one_row_per_patient=True).data.patients)) == 30
+    table["patient"] = table["id"]
+    assert len(set(study(table, recipe=recipe()).data.patients)) == 30
+    with pytest.raises(InputError, match="n0 and n1 share a patient"):
+        study(table.assign(split=["train", "test"] * 30))
+
+
+def test_a_covariate_that_the_test_set_lacks_is_refused(simulated, recipe):
+    table = simulated().assign(age=range(60))
+    with pytest.raises(InputError, match="age, which is empty in every test row"):
+        study(table[:30], test=table[30:].drop(columns="age"), recipe=recipe("covariates = 'age'"))
+
+
+def test_a_table_is_no_repeat_of_itself(simulated, recipe, tmp_path):
+    simulated().to_parquet(tmp_path / "same.parquet")
+    with pytest.raises(InputError, match="hold the same numbers"):
+        study(simulated(), recipe=recipe("[stable]\ntables = 'same.parquet'"))
+
+
+def test_an_inherited_selector_can_be_turned_off(recipe):
+    assert load_recipe(recipe("extends = 'shape'\nselect.method = 'none'")).select.method == "none"
 
 
 @pytest.mark.parametrize(
@@ -126,10 +146,13 @@ def test_nodules_of_one_scan_are_one_patients_whatever_the_option_says(simulated
         ("[report]\nsubgroups = 'name'", "tell single patients apart"),
         ("combat = 'ward'", "each site has one class only"),
         ("[validation]\nleave_out = 'ward'", "the study without 'a' has 0"),
+        ("[validation]\nleave_out = 'town'", "Every row has the same town"),
+        ("[validation]\nleave_out = 'room'", "No room has both classes"),
     ],
 )
 def test_a_faulty_recipe_is_refused(simulated, recipe, text, cause):
     table = simulated().assign(ward=[*"AB"] * 30, name=[f"Name {n}" for n in range(60)])
+    table = table.assign(town="Oslo", room=[*"ABCD"] * 15)
     with pytest.raises(InputError, match=cause):
         study(table, recipe=recipe(text))
 

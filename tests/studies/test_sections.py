@@ -101,6 +101,53 @@ def test_each_site_is_left_out_in_turn(simulated, recipe):
     assert result.tables["subgroups"].query("variable == 'Centre'")["auc"].min() > 0.7
 
 
+def test_sites_of_unlike_prevalence_do_not_turn_the_auc(simulated, recipe):
+    table = simulated(200)
+    y = positives(table)
+    first = np.where(y, np.arange(200) < 170, np.arange(200) < 20)
+    result = study(table.assign(site=first), recipe=recipe("[validation]\nleave_out = 'site'"))
+    scores = result.predictions["score"]
+    own = [roc_auc_score(y[rows], scores[rows]) for rows in (first, ~first)]
+    assert roc_auc_score(y, scores) < min(own) - 0.2
+    assert result.auc == pytest.approx(np.average(own, weights=[85 * 10, 15 * 90]))
+
+
+def test_a_covariate_with_gaps_stays_in_the_model(simulated, recipe):
+    table = simulated().assign(age=[np.nan] * 4 + list(range(56)))
+    result = study(table, recipe=recipe("covariates = 'age'"))
+    assert result.model.card.covariates == ["age"]
+    assert any(notice.startswith("age is empty in 4 rows") for notice in result.notices)
+    ages = result.tables["cohort"].query("variable == 'age'").set_index("level")
+    assert ages.loc["unknown", "positive"] == "2 (7%)"
+
+
+def test_what_the_test_set_spells_differently_or_the_formulas_lack_is_told(simulated, recipe):
+    table = simulated().assign(split=["train"] * 40 + ["test"] * 20, lobe="upper")
+    table = table.assign(sex=[*"FFMM"] * 10 + ["female"] * 20, long_axis_mm=9, nodule_type="solid")
+    told = " ".join(study(table, recipe=recipe("covariates = 'sex'")).notices)
+    assert "sex is 'female' in 20 test rows and no training row" in told
+    assert "no Mayo for 20 of the 20 tested rows. Row n40: needs age" in told
+
+
+def test_a_model_is_described_by_the_features_that_it_has(simulated, recipe):
+    result = study(simulated(), recipe=recipe("[select]\nmethod = 'mrmr'\ncount = 50"))
+    assert result.model.card.training["classifier"].endswith("10 features)")
+
+
+def test_a_feature_that_is_size_is_shown_to_be(simulated, recipe):
+    table = simulated()
+    table["shape.f0"] = 1 / table["volume_mm3"]
+    features = study(table, recipe=recipe()).recipes[0].tables["features"].set_index("feature")
+    assert features.loc["shape.f0", "size_correlation"] == pytest.approx(-1)
+
+
+def test_a_fact_of_two_values_gets_its_plain_auc(simulated, recipe):
+    table = simulated().assign(site=np.random.default_rng(0).choice([*"AB"], 60))
+    plain = roc_auc_score(positives(table), table["site"] == "A")
+    found = study(table, recipe=recipe()).tables["acquisition"]["auc"][0]
+    assert found == pytest.approx(max(plain, 1 - plain))
+
+
 def test_combat_takes_away_a_shortcut_and_keeps_the_signal(simulated, recipe):
     def aucs(effect):
         table = simulated(300, effect=effect)
@@ -151,21 +198,6 @@ def test_whole_chest_controls(simulated, recipe):
     found = result.tables["features_against"].query("q < 0.01")
     assert set(found["covariate"]) == {"smoked"}
     assert set(found["feature"]) == {"vessels.volume", "chest.opposite_volume"}
-
-
-def test_pyradiomics_rows_join_by_their_masks(simulated, recipe, tmp_path):
-    table = simulated(effect=0).assign(mask=[f"masks/{n}.nrrd" for n in range(60)])
-    y = positives(table)
-    theirs = {
-        "Mask": [f"D:\\study\\masks\\{n}.nrrd" for n in range(60)],
-        "diagnostics_Mask-original_VoxelNum": y * 1,
-        "Outcome": y * 1,
-        "wavelet-LLH_glcm_Contrast": np.random.default_rng(0).normal(4 * y),
-    }
-    pd.DataFrame(theirs).sample(frac=1, random_state=0).to_csv(tmp_path / "py.csv", index=False)
-    result = study(table, recipe=recipe(), join=tmp_path / "py.csv")
-    assert result.model.card.covariates == ["wavelet-LLH_glcm_Contrast"]
-    assert result.auc > 0.95
 
 
 def test_a_row_without_any_feature_is_left_out_rather_than_every_column(simulated, recipe):

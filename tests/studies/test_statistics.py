@@ -134,3 +134,12 @@ def test_youden_threshold_is_the_roc_curves_highest_point():
     called = scores >= youden_threshold(y, scores)
     false, true, _ = roc_curve(y, scores)
     assert called[y].mean() - called[~y].mean() == pytest.approx((true - false).max())
+
+
+def test_intervals_within_sites_cover_whatever_the_sites_offsets():
+    rng = np.random.default_rng(0)
+    sites = np.repeat([0, 1, 2], [100, 60, 20])
+    y = np.r_[np.arange(100) < 80, np.arange(60) < 15, np.arange(20) < 1]
+    found = [auc_interval(y, rng.normal(y + 3 * sites), sites=sites) for _ in range(600)]
+    truth = ndtr(0.5**0.5)
+    assert 0.93 <= np.mean([each.low < truth < each.high for each in found]) <= 0.975

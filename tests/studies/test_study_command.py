@@ -95,7 +95,7 @@ def test_the_report_is_whole_offline_and_keeps_text_as_text(simulated, recipe, t
     study(table, recipe=file, positive=HOSTILE, out=out)
     page = (out / "report.html").read_text()
     assert "<script" not in page and "Jane" not in page and not re.search(r">\s*nan\b", page)
-    assert not re.search(r'(src|href)="(?!data:)', page)
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
     figures = {path.stem for path in (out / "figures").iterdir() if ElementTree.parse(path)}
     assert {"roc", "calibration", "decision-curve", "heat-map", "consensus", "mine"} <= figures
     assert len(figures) == page.count("<img") + 1 and not (out / "model-2.spicula").exists()

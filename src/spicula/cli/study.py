@@ -25,7 +25,9 @@ def command(
     test: Annotated[Path | None, typer.Option(help="A second table, as a locked test set.")] = None,
     join: Annotated[
         list[Path] | None,
-        typer.Option(help="Another tool's features, or covariates, matched by id or mask."),
+        typer.Option(
+            help="Another tool's features, or covariates, matched by id, mask or patient."
+        ),
     ] = None,
     readers: Annotated[
         list[Path] | None,

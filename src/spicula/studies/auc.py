@@ -2,6 +2,10 @@
 
 Variances are DeLong's (Biometrics 1988), with Obuchowski's extension to several nodules per
 patient (Biometrics 1997). `estimate` describes the arguments.
+
+With `sites`, only pairs of one site count. That is for scores from a different model at each site:
+trained without a site of many cancers, a model scores all its nodules low, and pairs across sites
+would give an AUC far under 0.5 for a good model.
 """
 
 from __future__ import annotations
@@ -17,39 +21,58 @@ from spicula.studies.estimate import Z95, Estimate, over_repeats, patient_codes,
 SIZE_RATIO = 1.15
 
 
-def auc(y: ArrayLike, scores: ArrayLike) -> float:
+def auc(y: ArrayLike, scores: ArrayLike, sites: Array | None = None) -> float:
     """The chance that a positive row outscores a negative one. Ties count half."""
-    y = np.asarray(y, bool)
-    if y.all() or not y.any():
-        return np.nan
-    return float(np.mean([_placements(y, repeat)[y].mean() for repeat in _repeats(scores)]))
+    y, repeats = np.asarray(y, bool), _repeats(scores)
+    areas = [
+        share * np.mean([_placements(y[rows], each[rows])[y[rows]].mean() for each in repeats])
+        for rows, share in site_shares(y, sites)
+    ]
+    return float(sum(areas)) if areas else np.nan
 
 
-def auc_interval(y: ArrayLike, scores: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
+def auc_interval(
+    y: ArrayLike, scores: ArrayLike, patients: ArrayLike | None = None, sites: Array | None = None
+) -> Estimate:
     """The AUC, with a t interval formed on the logit scale."""
     y = np.asarray(y, bool)
-    if y.all() or not y.any():
+    if not (parts := site_shares(y, sites)):
         return Estimate()
     codes = patient_codes(patients, len(y))
-    figures = [_delong(y, _placements(y, repeat), codes) for repeat in _repeats(scores)]
-    return _bounded(*over_repeats(figures), y, codes)
+    figures = [_over_sites(y, codes, parts, repeat) for repeat in _repeats(scores)]
+    used = np.any([rows for rows, _ in parts], axis=0)
+    return _bounded(*over_repeats(figures), y[used], codes[used])
 
 
 def auc_difference(
-    y: ArrayLike, first: ArrayLike, second: ArrayLike, patients: ArrayLike | None = None
+    y: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    patients: ArrayLike | None = None,
+    sites: Array | None = None,
 ) -> Estimate:
     """The first AUC less the second, on the same rows. Its `p` is DeLong's test."""
     y = np.asarray(y, bool)
-    if y.all() or not y.any():
+    if not (parts := site_shares(y, sites)):
         return Estimate()
     codes = patient_codes(patients, len(y))
     pairs = zip(*np.broadcast_arrays(_repeats(first), _repeats(second)), strict=True)
-    figures = [_delong(y, _placements(y, a) - _placements(y, b), codes) for a, b in pairs]
-    return Estimate.normal(*over_repeats(figures))
+    return Estimate.normal(*over_repeats([_over_sites(y, codes, parts, a, b) for a, b in pairs]))
+
+
+def site_shares(y: Array, sites: Array | None) -> list[tuple[Array, float]]:
+    """The rows of each site that has both classes, and its share of the positive–negative pairs."""
+    masks = [np.ones(len(y), bool)] if sites is None else [sites == s for s in np.unique(sites)]
+    pairs = [int(y[rows].sum()) * int((~y[rows]).sum()) for rows in masks]
+    return [(rows, count / sum(pairs)) for rows, count in zip(masks, pairs, strict=True) if count]
 
 
 def size_matched_auc(
-    y: ArrayLike, scores: ArrayLike, diameter_mm: ArrayLike, patients: ArrayLike | None = None
+    y: ArrayLike,
+    scores: ArrayLike,
+    diameter_mm: ArrayLike,
+    patients: ArrayLike | None = None,
+    sites: Array | None = None,
 ) -> tuple[Estimate, int]:
     """The AUC over, and the count of, the positive–negative pairs of about one size.
 
@@ -58,6 +81,8 @@ def size_matched_auc(
     y, size = np.asarray(y, bool), np.asarray(diameter_mm, float)
     positive, negative = size[y, None], size[None, ~y]
     matched = (positive < SIZE_RATIO * negative) & (negative < SIZE_RATIO * positive)
+    if sites is not None:
+        matched &= sites[y, None] == sites[None, ~y]
     first, second = np.nonzero(matched)
     if not (pairs := len(first)):
         return Estimate(), 0
@@ -90,6 +115,27 @@ def _placements(y: Array, scores: Array) -> Array:
         below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
         placements[side] = below / (2 * len(others))
     return np.where(y, placements, 1 - placements)
+
+
+def _over_sites(
+    y: Array,
+    patients: Array,
+    parts: list[tuple[Array, float]],
+    scores: Array,
+    less: Array | None = None,
+) -> tuple[float, float]:
+    """The AUC, or the difference of two, and its variance. No patient is at two sites."""
+    value = variance = 0.0
+    for rows, share in parts:
+        placements = _placements(y[rows], scores[rows])
+        if less is not None:
+            placements -= _placements(y[rows], less[rows])
+        own, spread = _delong(y[rows], placements, patient_codes(patients[rows], rows.sum()))
+        if np.isnan(spread) and len(parts) > 1:
+            # One patient of a class shows no variance; this is that of a uniform placement.
+            spread = 1 / 12
+        value, variance = value + share * own, variance + share**2 * spread
+    return value, variance
 
 
 def _delong(y: Array, placements: Array, patients: Array) -> tuple[float, float]:

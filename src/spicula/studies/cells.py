@@ -1,4 +1,4 @@
-"""Reading the cells of a column as people fill them in."""
+"""The cells of a column, as people write them."""
 
 from __future__ import annotations
 
@@ -24,3 +24,8 @@ def as_numbers(column: pd.Series) -> Array | None:
     """None if a cell is neither a number nor empty."""
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     return None if (np.isnan(numbers) & (words(column) != "")).any() else numbers
+
+
+def three_digits(number: float) -> str:
+    """1230, not 1.23e+03."""
+    return f"{float(f'{number:.3g}'):g}"

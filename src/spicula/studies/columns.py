@@ -37,6 +37,19 @@ class Columns:
     # ComBat's `column=level` indicators, which no classifier sees.
     sites: Array
 
+    @property
+    def features(self) -> Array:
+        """What the selector chooses from."""
+        return ~(self.forced | self.sites)
+
+    @property
+    def clinical(self) -> Array:
+        """Covariates that are not measured in the image, so that its end cannot empty them."""
+        clinical = self.forced.copy()
+        for place in np.flatnonzero(clinical).tolist():
+            clinical[place] = not (family_of(self.names[place]) or is_feature(self.names[place]))
+        return clinical
+
 
 def family_of(column: str) -> str | None:
     family, dot, _ = column.partition(".")
@@ -148,6 +161,8 @@ def _encoded(table: pd.DataFrame, name: str) -> list[str]:
     column = column_named(table, name)
     if column in NEVER_INPUTS:
         raise InputError(f"'{column}' cannot be an input. Take it out of the recipe's covariates.")
+    if (words(table[column]) == "").all():
+        raise InputError(f"The covariate '{column}' is empty. Fill it in, or take it out.")
     numbers = pd.to_numeric(table[column], errors="coerce").notna().sum()
     # A column that is mostly numbers has a slip in its other cells, which `_numbers` points out.
     return (

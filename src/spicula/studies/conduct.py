@@ -50,14 +50,17 @@ def conduct(
     *,
     readers: pd.DataFrame,
     rows: pd.DataFrame,
+    notes: Sequence[str],
     provenance: Mapping[str, Any],
     seed: int,
     jobs: int | None,
     advance: Callable[[], None],
 ) -> Study:
-    """`advance` is called after each training part."""
+    """`advance` is called after each training part. `notes` join the notices."""
     recipes = [plan.recipe for plan in plans]
-    sites = [name for r in recipes for name in (r.validation.leave_out, r.combat) if name]
+    sites = groups.covariates(
+        data.table, (), [n for r in recipes for n in (r.validation.leave_out, r.combat) if n]
+    )
     named = {
         key: groups.covariates(data.table, (), [n for r in recipes for n in getattr(r.report, key)])
         for key in ("subgroups", "cohort", "features_against")
@@ -94,7 +97,8 @@ def conduct(
         *notices.on_acquisition(tables["acquisition"]),
         *notices.on_rows(data),
         *notices.on_recipes(data, results),
-        *(f"{len(faults)} rows have no Brock or Mayo. {fault}" for fault in faults[:1]),
+        *faults,
+        *notes,
     ]
     if not provenance and any(result.model.card.features for result in results):
         told.append(
@@ -157,7 +161,9 @@ def _model(data: Dataset, first: Recipe, feature_version: int, plan: Plan, run: 
     for column in table.columns.intersection(["slice_thickness_mm", "slice_thickness"]):
         if (numbers := as_numbers(table[column])) is not None:
             ranges["slice_thickness_mm"] = np.r_[ranges.get("slice_thickness_mm", []), numbers]
-    tested = auc_interval(data.y[data.tested], run.overall.ranks, data.patients[data.tested])
+    tested = auc_interval(
+        data.y[data.tested], run.overall.ranks, data.patients[data.tested], data.tested_sites
+    )
     return to_model(
         run.final,
         plan.task.inputs[data.training],

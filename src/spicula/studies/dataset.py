@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from spicula.core.errors import InputError
 from spicula.core.geometry import Array
 from spicula.studies import splits
+from spicula.studies.auc import site_shares
 from spicula.studies.cells import words
 from spicula.studies.columns import column_named, is_feature
 from spicula.studies.labels import Labels
@@ -46,10 +48,12 @@ class Dataset:
     rows_given: int
     unlabelled: int
     failed: int
-    # Patients that were merged into another because they share a row of features.
+    # Patients that were merged into another because they share a scan or a row of features.
     merged: int
     patient_of_id: Mapping[str, int]
     patient_of_name: Mapping[str, int]
+    # The column whose values are tested in turn.
+    leave_out: str | None = None
 
     @classmethod
     def of(
@@ -59,6 +63,7 @@ class Dataset:
         usable: Array,
         *,
         one_row_per_patient: bool = False,
+        leave_out: str | None = None,
     ) -> Dataset:
         """`labels` and `usable` have an entry for each row of `table`."""
         kept = labels.labelled & usable
@@ -86,11 +91,21 @@ class Dataset:
             merged=len(np.unique(named)) - len(np.unique(patients)),
             patient_of_id=by_id | dict(zip(rows["id"], patients, strict=True)),
             patient_of_name=by_name,
+            leave_out=leave_out,
         )
+
+    @property
+    def classes(self) -> dict[str, str]:
+        return {"negative": self.negative, "positive": self.positive}
 
     @property
     def locked(self) -> bool:
         return not self.training.all()
+
+    @cached_property
+    def tested_sites(self) -> Array:
+        """For each tested row; an AUC compares rows of one site only. All alike without sites."""
+        return self._sites(self.leave_out) if self.leave_out else np.zeros(self.tested.sum())
 
     def one_per_patient(self, rows: Array) -> Array:
         """Of the rows in this mask, one of each patient, for tests that need independent rows."""
@@ -100,20 +115,30 @@ class Dataset:
     def splits(self, validation: Validation, seed: int) -> list[splits.Split]:
         """The outer splits. Refuses a cohort that is too small for them and their inner folds."""
         inner = validation.inner_folds
-        if self.locked and validation.leave_out:
+        if self.locked and self.leave_out:
             raise InputError(
-                f"The recipe leaves out each {validation.leave_out} in turn, but the study has a "
+                f"The recipe leaves out each {self.leave_out} in turn, but the study has a "
                 "locked test set. Use one or the other."
             )
         if self.locked:
             self._require(self.tested, 2, "the test set", "an AUC with an interval")
             self._require(self.training, max(inner, 3), "the training set", f"{inner} inner folds")
             return [splits.Split(np.flatnonzero(self.training), np.flatnonzero(self.tested))]
-        if validation.leave_out:
-            sites = self._sites(validation.leave_out)
+        if self.leave_out:
+            sites = self.tested_sites
+            if len(set(sites)) < 2:
+                raise InputError(
+                    f"Every row has the same {self.leave_out}, so none can be left out. Take "
+                    "`leave_out` out of the recipe."
+                )
             for site in np.unique(sites):
                 self._require(
                     sites != site, max(inner, 3), f"the study without '{site}'", "training"
+                )
+            if not site_shares(self.y, sites):
+                raise InputError(
+                    f"No {self.leave_out} has both classes, so none gives an AUC. Merge "
+                    "some, or take `leave_out` out of the recipe."
                 )
             return splits.leave_out(sites)
         folds = validation.folds
@@ -125,7 +150,9 @@ class Dataset:
         for name, side in ((self.positive, self.y), (self.negative, ~self.y)):
             if (count := len(np.unique(self.patients[rows & side]))) < least:
                 causes = [f" {self.failed} rows failed and are left out."] * bool(self.failed)
-                causes += [" Patients with identical features count as one."] * bool(self.merged)
+                causes += [" Patients with one image or identical features count as one."] * bool(
+                    self.merged
+                )
                 raise InputError(
                     f"Too few patients: {part} has {count} with a '{name}' nodule, and needs "
                     f"{least} for {purpose}.{''.join(causes)} Add patients, or lower the folds in "
@@ -154,15 +181,17 @@ def _patient_numbers(rows: pd.DataFrame, names: Array, one_row_per_patient: bool
             f"{who} no patient, so one patient's nodules could be both trained and tested on. Fill "
             "in a `patient` column; or, if each row is another patient, say --one-row-per-patient."
         )
-    # Whatever the user says, two nodules of one scan are one patient's.
+    return np.where(nameless, len(names) + _scan_numbers(rows), pd.factorize(names)[0])
+
+
+def _scan_numbers(rows: pd.DataFrame) -> Array:
     scans = rows[rows.columns.intersection(["image", "series"]) if "image" in rows else ["id"]]
     scans = scans.fillna({"image": rows["id"]})
-    by_scan = scans.groupby(list(scans.columns), dropna=False, sort=False).ngroup()
-    return np.where(nameless, len(names) + by_scan, pd.factorize(names)[0])
+    return scans.groupby(list(scans.columns), dropna=False, sort=False).ngroup().to_numpy()
 
 
 def _with_twins_merged(patients: Array, rows: pd.DataFrame) -> Array:
-    """A nodule that was entered twice is one patient's, whatever the table says."""
+    """One scan, or a nodule entered twice, is one patient's, whatever the table says."""
     # Shape does not count: two small masks can well be the same.
     features = [c for c in rows.columns if is_feature(c) and "shape" not in c]
     values = rows[features].select_dtypes("floating").to_numpy()
@@ -174,13 +203,12 @@ def _with_twins_merged(patients: Array, rows: pd.DataFrame) -> Array:
             np.nan_to_num(values), telling.sum(axis=1), patients, strict=True
         )
     ]
+    _, first, scans = np.unique(_scan_numbers(rows), return_index=True, return_inverse=True)
+    pairs = np.tile(patients, 2), np.r_[np.array(twins, int), patients[first][scans]]
     size = patients.max(initial=0) + 1
-    links = coo_array(
-        (np.ones(len(patients)), (patients, np.array(twins, int))), shape=(size, size)
-    )
-    return np.unique(connected_components(links, directed=False)[1][patients], return_inverse=True)[
-        1
-    ]
+    links = coo_array((np.ones(2 * len(patients)), pairs), shape=(size, size))
+    merged = connected_components(links, directed=False)[1][patients]
+    return np.unique(merged, return_inverse=True)[1]
 
 
 def _test_rows(rows: pd.DataFrame, patients: Array, named: Array) -> Array:
@@ -198,7 +226,7 @@ def _test_rows(rows: pd.DataFrame, patients: Array, named: Array) -> Array:
         )
     for groups, kin in (
         (named, "are of one patient"),
-        (patients, "share a patient, going by identical features"),
+        (patients, "share a patient, going by their image or identical features"),
     ):
         if (pair := _straddling(groups, sides)) is not None:
             first, second = rows["id"][pair]

@@ -71,8 +71,9 @@ class FeatureLearner:
 
     @property
     def candidates(self) -> list[Candidate]:
-        select = self.recipe.select
-        counts = [None] if select.method == "none" else sorted(set(select.count))
+        select, most = self.recipe.select, int(self.columns.features.sum())
+        selects = most and select.method != "none"
+        counts = sorted({min(count, most) for count in select.count}) if selects else [None]
         return [
             Candidate(name, dict(zip(grid, values, strict=True)), count)
             for name, given in self.recipe.classifiers.items()

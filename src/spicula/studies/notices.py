@@ -19,8 +19,8 @@ def on_rows(data: Dataset) -> Iterator[str]:
         yield f"{data.failed} labelled rows have an error and are left out."
     if data.merged:
         yield (
-            f"{data.merged} patients have a nodule with the very same features as another "
-            "patient's. Each counts as that other patient, so that no copy is tested on."
+            f"{data.merged} patients have the same image as another, or a nodule with the very "
+            "same features. Each counts as that other patient, so that none is on both sides."
         )
 
 
@@ -59,24 +59,42 @@ def on_recipes(data: Dataset, results: Sequence[RecipeResult]) -> Iterator[str]:
         if dropped := len(result.tables.get("dropped", ())):
             yield f"'{name}' dropped {dropped:,} columns, empty in over 1% of training rows."
         if result.run.final and isinstance(scorer := result.run.final.scorer, FeatureScorer):
+            yield from _on_covariates(data, result, scorer)
             yield from _on_test_rows(data, result, scorer)
+
+
+def _on_covariates(data: Dataset, result: RecipeResult, scorer: FeatureScorer) -> Iterator[str]:
+    told = {}
+    for place in np.flatnonzero(scorer.columns.clinical).tolist():
+        values = result.run.task.inputs[:, place]
+        column, _, level = scorer.columns.names[place].partition("=")
+        if gaps := np.isnan(values).sum():
+            told[column] = f"{column} is empty in {gaps} rows; '{result.recipe.name}' imputes it."
+        if level and not (values[data.training] == 1).any():
+            told[column + level] = (
+                f"{column} is '{level}' in {(values == 1).sum()} test rows and no training row. "
+                "Check that both sets spell it alike."
+            )
+    yield from told.values()
 
 
 def _on_test_rows(data: Dataset, result: RecipeResult, scorer: FeatureScorer) -> Iterator[str]:
     inputs, recipe, used = result.run.task.inputs, result.recipe, scorer.preparation.used
-    gaps = np.isnan(inputs[data.tested][:, used[~scorer.columns.findings[used]]]).any(axis=1)
-    if data.locked and gaps.mean() > MAX_GAP_SHARE:
+    used = used[~scorer.columns.findings[used]]
+    empty = np.isnan(inputs[data.tested][:, used])
+    if data.locked and (gaps := empty.any(axis=1)).mean() > MAX_GAP_SHARE:
         yield (
-            f"{gaps.sum()} test rows are empty in a column that '{recipe.name}' uses, and were "
-            "scored with the training median in its place."
+            f"{gaps.sum()} test rows are empty in a column that '{recipe.name}' uses, such as "
+            f"{scorer.columns.names[used[empty.sum(axis=0).argmax()]]}, and were scored with the "
+            "training median in its place."
         )
     if recipe.combat:
         sites = np.nan_to_num(inputs[:, scorer.columns.sites])
         known = sites[data.training].sum(axis=0) >= MIN_SITE_ROWS
         unknown = (~sites[data.tested][:, known].any(axis=1)).sum()
-        left_out = (recipe.validation.leave_out or "").lower() == recipe.combat.lower()
+        left_out = (data.leave_out or "").lower() == recipe.combat.lower()
         if unknown or left_out:
             yield (
-                f"ComBat knows only the training rows' {recipe.combat}s: "
+                f"ComBat knows only the training rows' values of {recipe.combat}: "
                 f"{'all' if left_out else unknown} tested rows were scored without harmonisation."
             )

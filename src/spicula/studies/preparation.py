@@ -83,7 +83,8 @@ def too_empty(inputs: Array, columns: Columns) -> Array:
     Where a gap means that the image ended, it tells the nodule's size, and so its class.
     """
     gaps = np.isnan(inputs).mean(axis=0)
-    return (gaps > MAX_GAP_SHARE) & ~(columns.findings & (gaps < 1)) & ~columns.sites
+    kept = (columns.findings | columns.clinical) & (gaps < 1)
+    return (gaps > MAX_GAP_SHARE) & ~kept & ~columns.sites
 
 
 def prepare(

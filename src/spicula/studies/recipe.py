@@ -178,6 +178,9 @@ def _read(source: str | Path) -> dict[str, Any]:
             f"Those are: {', '.join(bundled_recipes())}."
         )
     inherited = _read(parent)
+    match content:
+        case {"select": {"method": "none"}}:
+            inherited.get("select", {}).pop("count", None)
     for key in ("settings", "select", "network", "validation", "report"):
         if key in inherited and isinstance(content.get(key), dict):
             content[key] = inherited[key] | content[key]

@@ -35,7 +35,7 @@ class StabilityFilter:
         cls, tables: Mapping[str, pd.DataFrame], columns: Columns, data: Dataset, min_icc: float
     ) -> StabilityFilter:
         """From repeated measurements in two or more tables, whose rows are paired by `id`."""
-        measured = ~(columns.forced | columns.sites)
+        measured = columns.features
         names = list(np.array(columns.names)[measured])
         for source, table in tables.items():
             if missing := [name for name in ["id", *names] if name not in table.columns]:
@@ -48,6 +48,13 @@ class StabilityFilter:
             t.drop_duplicates("id").set_index("id", drop=False).loc[ids] for t in tables.values()
         ]
         values = np.stack([input_matrix(table, names) for table in paired], axis=1)
+        if len(ids) and all(
+            np.array_equal(values[:, 0], own, equal_nan=True) for own in values.swapaxes(0, 1)
+        ):
+            raise InputError(
+                "The recipe's [stable] tables hold the same numbers, so every feature would pass. "
+                "Give a second measurement of the nodules; `spicula stability` can make one."
+            )
         return cls(values, _patients_of(ids, paired, data), measured, min_icc)
 
     def passes(self, training_patients: Array) -> Array:

@@ -39,17 +39,16 @@ def describe_validation(data: Dataset, validation: Validation) -> str:
     if data.locked:
         patients = len(set(data.patients[data.tested]))
         return f"a locked test set of {data.tested.sum()} nodules in {patients} other patients"
-    if validation.leave_out:
-        return f"leaving out each {validation.leave_out} in turn"
+    if data.leave_out:
+        return f"leaving out each {data.leave_out} in turn"
     repeats = f", repeated {validation.repeats} times" if validation.repeats > 1 else ""
     return f"stratified {validation.folds}-fold cross-validation by patient{repeats}"
 
 
 def describe_fitting(recipe: Recipe, columns: Columns) -> str:
     covariates = f", and the covariates {listed(recipe.covariates)}" if recipe.covariates else ""
-    count = (~columns.forced & ~columns.sites).sum()
     sentences = [
-        f"The inputs were {count:,} features{covariates}.",
+        f"The inputs were {columns.features.sum():,} features{covariates}.",
         describe_gaps(),
         describe_stability(recipe),
         describe_combat(recipe),
@@ -62,9 +61,9 @@ def describe_fitting(recipe: Recipe, columns: Columns) -> str:
 
 def describe_gaps() -> str:
     return (
-        "A column that was constant, or empty in over 1% of the training rows, was dropped, unless "
-        "its being empty is a finding (such as no attached vessel). Other gaps were filled from "
-        "random training rows while fitting, and with the training median while scoring."
+        "A feature that was constant, or empty in over 1% of the training rows, was dropped, "
+        "unless its being empty is a finding (such as no attached vessel). Other gaps were filled "
+        "from random training rows while fitting, and with the training median while scoring."
     )
 
 

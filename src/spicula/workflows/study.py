@@ -15,7 +15,7 @@ from spicula.core.files import spare_inputs
 from spicula.core.geometry import Array
 from spicula.io.tables import read_table
 from spicula.reports.study.files import MAIN_FILES, write_study
-from spicula.studies.columns import Columns, input_columns, input_matrix
+from spicula.studies.columns import Columns, family_of, input_columns, input_matrix
 from spicula.studies.conduct import Plan, conduct
 from spicula.studies.dataset import Dataset
 from spicula.studies.feature_learner import FeatureLearner
@@ -63,7 +63,13 @@ def study(
     labels = parse_labels(sources.table["label"], positive)
 
     def dataset(rows: pd.DataFrame, usable: Array) -> tuple[Dataset, list[Split]]:
-        data = Dataset.of(rows, labels, usable, one_row_per_patient=one_row_per_patient)
+        data = Dataset.of(
+            rows,
+            labels,
+            usable,
+            one_row_per_patient=one_row_per_patient,
+            leave_out=recipes[0].validation.leave_out,
+        )
         inner = max(each.validation.inner_folds for each in recipes)
         return data, data.splits(
             recipes[0].validation.model_copy(update={"inner_folds": inner}), seed
@@ -86,6 +92,7 @@ def study(
     kept = labels.labelled & errors.isna().to_numpy()
     data, splits = dataset(tables.table(recipes[0]), kept)
     plans = [_Planner(tables, data, kept).plan(each) for each in recipes]
+    inputs = {name for plan in plans for name in _input_names(plan)}
     steps = sum((1 + len(plan.variants)) * len(splits) + (not data.locked) for plan in plans)
     with progress_bar("Validating", steps) as advance:
         result = conduct(
@@ -94,6 +101,7 @@ def study(
             splits,
             readers=sources.readers,
             rows=pd.DataFrame({"id": sources.table["id"], "error": errors})[labels.labelled],
+            notes=[note for each in sources.joins for note in each.notices(inputs)],
             provenance=tables.provenance,
             seed=seed,
             jobs=jobs,
@@ -122,6 +130,13 @@ def _recipes(sources: Sequence[str | Path]) -> list[Recipe]:
 
             check_network(recipe.network)
     return recipes
+
+
+def _input_names(plan: Plan) -> list[str]:
+    """With a category's inputs, `column=level`, as their column."""
+    learners = [task.learner for task in (plan.task, *(each.task for each in plan.variants))]
+    names = [n for each in learners if isinstance(each, FeatureLearner) for n in each.columns.names]
+    return [name.partition("=")[0] for name in names]
 
 
 @dataclass(frozen=True)
@@ -155,10 +170,17 @@ class _Planner:
     ) -> Task:
         table = self._rows(recipe, outlines)
         columns = input_columns(recipe, table, self.tables.settings(recipe))
+        inputs = input_matrix(table, columns.names)
+        for name, known in zip(columns.names, ~np.isnan(inputs.T), strict=True):
+            if known.any() and not known[self.data.tested].any() and not family_of(name):
+                raise InputError(
+                    f"Recipe '{recipe.name}' uses {name.partition('=')[0]}, which is empty in "
+                    "every test row. Add it to the test set, or take it out of the recipe."
+                )
         return Task(
             recipe.name,
             FeatureLearner(recipe, columns, self._stability(recipe, columns)),
-            input_matrix(table, columns.names),
+            inputs,
             recipe.validation.inner_folds,
             input_matrix(self._rows(recipe, test_outlines), columns.names)
             if test_outlines

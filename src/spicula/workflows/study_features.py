@@ -20,7 +20,10 @@ from spicula.workflows.extract import extract
 from spicula.workflows.segment import segment
 from spicula.workflows.study_sources import Sources
 
-_EMPTY = "A whole family of its features is empty, as when the image ends within the nodule."
+_EMPTY = (
+    "A whole family of its features is empty, as when the image ends within the nodule or a "
+    "joined table lacks the row."
+)
 _CASE_COLUMNS = ["id", "image", "mask", "x", "y", "z", "segment", "series"]
 
 
@@ -149,7 +152,8 @@ class FeatureTables:
 def _unmeasured(table: pd.DataFrame, families: Collection[str], settings: Settings) -> pd.Series:
     """Rows with no value in a whole family. One of them would cost a small cohort that family."""
     whole = [catalogue.columns([family], settings) for family in families if family != "chest"]
-    groups = [*whole, [column for column in table.columns if is_feature(column)]]
+    features = [column for column in table.columns if is_feature(column)]
+    groups = [*whole, features, [column for column in features if not family_of(column)]]
     empty = pd.Series(False, table.index)
     for columns in groups:
         if columns and set(columns) <= set(table.columns):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import glob
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,6 +15,7 @@ from spicula.io.cohort import read_cohort
 from spicula.io.tables import normalised, read_table
 from spicula.studies.cells import words
 from spicula.studies.columns import family_of, is_feature
+from spicula.workflows.study_join import Join, joined, refuse_ambiguous_ids
 
 Source: TypeAlias = str | Path | pd.DataFrame
 
@@ -27,39 +28,56 @@ class Sources:
     provenance: dict[str, Any]
     readers: pd.DataFrame
     # Whether patients must be found again from the images, for both tables in one numbering.
-    regroup: bool = False
+    regroup: bool
+    joins: Sequence[Join]
 
 
 def read_sources(
     source: Source, test: Source | None, joins: Sequence[Source], readers: Sequence[Source]
 ) -> Sources:
-    table, provenance = _labelled_table(source)
+    table, provenance = _nodule_table(source)
     scores = [_reader_table(file) for file in readers or _reader_files(source)]
-    regroup = False
+    regroup, ambiguous = False, set()
     if test is not None:
-        second, theirs = _labelled_table(test)
+        second, theirs = _nodule_table(test)
         # Two tables that each number their rows from 1 do not mean the same nodules.
         taken = set(table["id"].str.casefold())
         prefix = "test-" if second["id"].str.casefold().isin(taken).any() else ""
+        ambiguous = set(second["id"]) if prefix else set()
         second["id"] = prefix + second["id"]
         own = [] if readers else map(_reader_table, _reader_files(test))
         scores += [frame.assign(id=prefix + frame["id"]) for frame in own]
         regroup = any(each.get("patient_is_group_number") for each in (provenance, theirs))
         table = _stacked(table, second, (_name(source), _name(test)), (provenance, theirs))
         table = table.drop(columns=["patient"] if regroup else [], errors="ignore")
-    for join in joins:
-        table = _joined(table, join)
+    for file, other in zip(readers, scores, strict=False):
+        refuse_ambiguous_ids(_name(file, "the readers' table"), other, ambiguous)
+    own_columns, done = list(table.columns), []
+    for file in joins:
+        folder = Path.cwd() if isinstance(file, pd.DataFrame) else Path(file).parent
+        other = _any_table(file)
+        if provenance.get("patient_is_group_number"):
+            # Spicula's own numbering would match the hospital's by accident.
+            other = other.drop(columns="patient", errors="ignore")
+        name = _name(file, "the joined table")
+        table, join = joined(table, own_columns, other, name, folder, ambiguous)
+        done.append(join)
+    if "label" not in table:
+        raise InputError(
+            f"There is no 'label' column in {_name(source)}. Add each nodule's class, such as "
+            "benign or malignant."
+        )
     all_scores = pd.concat(scores) if scores else pd.DataFrame(columns=["id", "reader", "score"])
     if len(twice := all_scores[all_scores.duplicated(["id", "reader"])]):
         id, reader, _ = twice.iloc[0]
         raise InputError(f"Reader {reader} has two scores for {id}. Keep one.")
     if readers and not all_scores["id"].isin(table["id"]).any():
         raise InputError(f"No id in {_name(readers[0])} is in {_name(source)}. Check the file.")
-    return Sources(table, provenance, all_scores, regroup)
+    return Sources(table, provenance, all_scores, regroup, done)
 
 
-def _name(source: Source) -> str:
-    return "the table" if isinstance(source, pd.DataFrame) else str(source)
+def _name(source: Source, unnamed: str = "the table") -> str:
+    return unnamed if isinstance(source, pd.DataFrame) else str(source)
 
 
 def _any_table(source: Source) -> pd.DataFrame:
@@ -68,13 +86,8 @@ def _any_table(source: Source) -> pd.DataFrame:
     )
 
 
-def _labelled_table(source: Source) -> tuple[pd.DataFrame, dict[str, Any]]:
+def _nodule_table(source: Source) -> tuple[pd.DataFrame, dict[str, Any]]:
     cohort = read_cohort(source, need_nodule=False)
-    if "label" not in cohort.table:
-        raise InputError(
-            f"There is no 'label' column in {_name(source)}. Add each nodule's class, such as "
-            "benign or malignant."
-        )
     table = cohort.table_for(Path.cwd())
     provenance = dict(cohort.table.attrs.get("spicula", {}))
     table.attrs = {}
@@ -90,6 +103,10 @@ def _stacked(
     names: tuple[str, str],
     provenances: tuple[dict[str, Any], dict[str, Any]],
 ) -> pd.DataFrame:
+    if ("label" in training) != ("label" in test):
+        raise InputError(
+            f"There is no 'label' column in {names['label' in training]}. Add each nodule's class."
+        )
     for table, name, wrong in ((training, names[0], "test"), (test, names[1], "train")):
         if "split" in table and wrong in words(table["split"]):
             raise InputError(
@@ -116,41 +133,6 @@ def _stacked(
         )
     both = pd.concat([training.assign(split="train"), test.assign(split="test")], ignore_index=True)
     return both.drop(columns=lone)
-
-
-def _joined(table: pd.DataFrame, source: Source) -> pd.DataFrame:
-    """With another tool's columns, matched by id or else, as pyradiomics has it, by mask."""
-    other = _any_table(source)
-    folder = Path.cwd() if isinstance(source, pd.DataFrame) else Path(source).parent
-    if twice := [
-        column for column in other.columns.intersection(table.columns) if is_feature(column)
-    ]:
-        raise InputError(
-            f"{_name(source)} has {twice[0]}, and so has the study's table. Rename one."
-        )
-    keys: list[tuple[str, Callable[[str, Path], str]]] = [
-        ("id", lambda cell, _: cell),
-        ("mask", lambda cell, start: str((start / cell).resolve())),
-        ("mask", lambda cell, _: Path(cell.replace("\\", "/")).name),
-    ]
-    for column, key in keys:
-        if column not in table or column not in other:
-            continue
-        ours = table[column].map(lambda cell, key=key: key(cell, Path.cwd()), na_action="ignore")
-        theirs = other[column].map(lambda cell, key=key: key(cell, folder), na_action="ignore")
-        if (
-            ours.dropna().is_unique
-            and theirs.dropna().is_unique
-            and ours.isin(theirs.dropna()).any()
-        ):
-            new = other[other.columns.difference(table.columns, sort=False)]
-            new = new.drop(columns=["patient", "split", "error", "image", "mask"], errors="ignore")
-            rows = new[theirs.notna()].set_axis(theirs.dropna()).reindex(ours)
-            return pd.concat([table, rows.reset_index(drop=True)], axis=1)
-    raise InputError(
-        f"The rows of {_name(source)} cannot be matched with the study's. Give both an 'id' column "
-        "that names each nodule once."
-    )
 
 
 def _reader_files(source: Source) -> Iterable[Path]:

@@ -12,7 +12,11 @@ import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from spicula.studies.cells import three_digits
+
 NEGATIVE, POSITIVE, GREY = "#2b7bba", "#d1541f", "#5a6672"
+TEST = {"test": "Test", "p": "p", "q": "q"}
+DECISIONS = {"sensitivity": "Sensitivity", "specificity": "Specificity", "accuracy": "Accuracy"}
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -48,12 +52,14 @@ class Table:
     folded: str = ""
 
 
+# A paragraph, a table, or pictures that stand side by side.
+Block = str | Table | list[Picture]
+
+
 @dataclass(frozen=True)
 class Section:
-    """Paragraphs, tables, and lists of pictures that stand side by side."""
-
     title: str
-    blocks: Sequence[str | Table | list[Picture]]
+    blocks: Sequence[Block]
 
 
 @contextmanager
@@ -76,11 +82,11 @@ def table(
     """Those of these columns that hold anything. `x` is set with `x_low` and `x_high`, if any."""
     columns = [name for name in headings if name in frame and frame[name].notna().any()]
     rows = [[_cell(row, name) for name in columns] for row in frame.to_dict("records")]
-    numeric = [pd.api.types.is_numeric_dtype(frame[name]) for name in columns]
+    numeric = [frame[name].dtype.kind in "fiu" for name in columns]
     return Table([headings[name] for name in columns], rows, numeric, caption, folded)
 
 
-def p_value(p: float) -> str:
+def _p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
@@ -93,13 +99,13 @@ def _cell(row: Mapping, name: str) -> str:
     if not isinstance(value, float):
         return f"{value:,}" if isinstance(value, int) else str(value)
     if name in ("p", "q") or name.endswith("_p"):
-        return p_value(value)
+        return _p_value(value)
     if name in _SHARES:
         return f"{value:.0%}"
     if name == "nodules":
         return f"{value:,.0f}"
     if name.endswith("_mean"):
-        return f"{value:.3g}"
+        return three_digits(value).replace("-", "−")
     sign = "+" if name.startswith("less_") else ""
     if pd.isna(row.get(f"{name}_low")):
         return f"{value:{sign}.3f}".replace("-", "−")

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from spicula.reports.study import methods
+from spicula.reports.study.blocks import Block, table
 from spicula.studies import wording
 from spicula.studies.feature_learner import FeatureLearner
 from spicula.studies.results import Study
 
-ITEMS = 58
+_ITEMS = 58
+
+
+def checklist_section(study: Study) -> Iterator[Block]:
+    items = clear_items(study)
+    rest = sorted(set(range(1, _ITEMS + 1)) - set(items["item"]))
+    yield table(
+        items,
+        {"item": "Item", "topic": "Topic", "answer": "This study"},
+        f"CLEAR: Kocak et al., Insights into Imaging 2023. "
+        f"Only the authors can answer items {wording.listed(rest)}.",
+    )
 
 
 def clear_items(study: Study) -> pd.DataFrame:
@@ -62,7 +76,7 @@ def clear_items(study: Study) -> pd.DataFrame:
 
 def _feature_items(study: Study, learner: FeatureLearner) -> dict[int, tuple[str, str]]:
     first, columns = study.recipes[0], learner.columns
-    count = (~columns.forced & ~columns.sites).sum()
+    count = columns.features.sum()
     items = {
         25: ("Extraction", methods.extraction(study, first)),
         27: (
@@ -74,7 +88,7 @@ def _feature_items(study: Study, learner: FeatureLearner) -> dict[int, tuple[str
         33: ("Dimension reduction", wording.describe_selection(first.recipe)),
         34: ("Algorithm", wording.describe_classifiers(first.recipe)),
         43: ("Interpretation", "Each leading feature's direction and own AUC."),
-        46: ("Feature statistics", "See Features."),
+        46: ("Feature statistics", "See Features and model."),
     }
     if first.recipe.stable:
         items[31] = ("Reliability of the features", wording.describe_stability(first.recipe))

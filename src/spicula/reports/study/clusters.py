@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import dendrogram, leaves_list
 
 from spicula.core.geometry import Array
 from spicula.reports.study.blocks import GREY, NEGATIVE, POSITIVE, Picture, drawing, picture
-from spicula.reports.study.curves import shortened
+from spicula.reports.study.curves import shortened, without_family
 from spicula.studies.sections.clustering import Clustering
 
 _EXAMPLES = 4
@@ -34,7 +34,7 @@ def heat_map(found: Clustering, classes: tuple[str, str], name: str) -> Picture:
             interpolation="none",
         )
         parts["m"].yaxis.tick_right()
-        labels = [shortened(found.features[n]) for n in features]
+        labels = [shortened(name) for name in without_family([found.features[n] for n in features])]
         parts["m"].set_yticks(range(len(labels)), labels, fontsize=8)
         parts["m"].set(xticks=[])
         figure.colorbar(image, ax=parts["m"], location="bottom", shrink=0.3, pad=0.02, label="Rank")
@@ -63,7 +63,7 @@ def consensus(found: Clustering, classes: tuple[str, str], name: str) -> Picture
 
 
 def scatter(found: Clustering, classes: tuple[str, str], name: str) -> Picture:
-    best = found.features[:3]
+    best = without_family(found.features)[:3]
     with drawing(4.4, 4.2) as figure:
         axes: Any = figure.add_subplot(projection="3d")
         points = np.pad(found.values[:, :3], ((0, 0), (0, 3 - len(best))))
@@ -95,7 +95,7 @@ def bars(found: Clustering, classes: tuple[str, str], name: str) -> Picture:
                 axes.set(xticks=places, ylim=(0, 1))
                 axes.tick_params(labelsize=7)
         _legend(figure, classes)
-        key = "; ".join(f"{n} {feature}" for n, feature in enumerate(found.features, 1))
+        key = "; ".join(f"{n}\N{NBSP}{f}" for n, f in enumerate(without_family(found.features), 1))
         caption = f"Each feature's rank in the first {_EXAMPLES} nodules of each class. {key}."
         return picture(figure, name, caption)
 

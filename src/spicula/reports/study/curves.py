@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from sklearn.metrics import roc_curve
 
 from spicula.core.geometry import Array
 from spicula.reports.study.blocks import GREY, NEGATIVE, POSITIVE, Picture, drawing, picture
-from spicula.studies.auc import auc
+from spicula.studies.auc import auc, site_shares
 from spicula.studies.calibration import reliability
+from spicula.studies.columns import family_of
 from spicula.studies.decisions import net_benefit
 from spicula.studies.results import Study
 from spicula.studies.validation import Predictions
@@ -23,20 +25,23 @@ _UNIT = (-0.02, 1.02)
 
 
 def roc(study: Study) -> Picture:
-    y = study.data.y[study.data.tested]
+    y, sites = study.data.y[study.data.tested], study.data.tested_sites
     with drawing() as figure:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], color="#dde2e7", lw=1)
         for model, style in _models(study):
             axes.plot(
-                *_mean_roc(y, model.ranks),
-                label=f"{model.name}  {auc(y, model.ranks):.3f}",
+                *_mean_roc(y, model.ranks, sites),
+                label=f"{model.name}: {auc(y, model.ranks, sites):.3f}",
                 **style,
             )
-        for name, scores in study.comparators.items():
-            if len(set(y[(read := ~np.isnan(scores))])) == 2:
-                label = f"{name}  {auc(y[read], scores[read]):.3f}, n = {read.sum()}"
-                axes.plot(*roc_curve(y[read], scores[read])[:2], ":", label=label)
+        colours = islice(cycle(_COLOURS), len(study.recipes), None)
+        for (name, scores), colour in zip(study.comparators.items(), colours, strict=False):
+            read = ~np.isnan(scores)
+            own = y[read], scores[None, read], sites[read]
+            if not np.isnan(area := auc(*own)):
+                label = f"{name}: {area:.3f}, n = {read.sum()}"
+                axes.plot(*_mean_roc(*own), ":", color=colour, label=label)
         axes.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=_UNIT, ylim=_UNIT)
         axes.legend(loc="lower right")
         return picture(figure, "roc", "ROC curves of the tested nodules, with each AUC.")
@@ -98,7 +103,7 @@ def decision_curve(study: Study) -> Picture:
 
 
 def auc_by_count(counts: pd.DataFrame, name: str, classifier: str) -> Picture:
-    with drawing(3.6) as figure:
+    with drawing(4.4, 3.1) as figure:
         axes = figure.subplots()
         least, greatest = counts["auc_least"], counts["auc_greatest"]
         axes.fill_between(counts["features"], least, greatest, color=_COLOURS[0], alpha=0.15, lw=0)
@@ -116,6 +121,7 @@ def auc_by_count(counts: pd.DataFrame, name: str, classifier: str) -> Picture:
 
 def forest(names: list[str], table: pd.DataFrame, name: str, caption: str, width: float) -> Picture:
     """`auc` with its interval for each row of the table, and `test_auc` if it has one."""
+    labels = [shortened(text) for text in without_family(names)]
     with drawing(width, max(0.7 + 0.22 * len(names), 2)) as figure:
         axes = figure.subplots()
         keys = [key for key in ("auc", "test_auc") if key in table]
@@ -126,11 +132,17 @@ def forest(names: list[str], table: pd.DataFrame, name: str, caption: str, width
                 table[key], places, "o", ms=4, color=_COLOURS[n], label=("training", "test")[n]
             )
         axes.axvline(0.5, color="#dde2e7", lw=1, zorder=0)
-        axes.set_yticks(range(len(names)), [shortened(text) for text in names], fontsize=8)
+        axes.set_yticks(range(len(names)), labels, fontsize=8)
         axes.set(xlabel="AUC", ylim=(len(names) - 0.5, -0.5))
         if len(keys) > 1:
             figure.legend(loc="outside upper right", ncols=2)
         return picture(figure, name, caption)
+
+
+def without_family(names: list[str]) -> list[str]:
+    """Features of one family need not repeat it."""
+    families = set(map(family_of, names))
+    return [n.partition(".")[2] for n in names] if len(families) == 1 and all(families) else names
 
 
 def shortened(text: str, length: int = 46) -> str:
@@ -144,8 +156,12 @@ def _models(study: Study) -> Iterator[tuple[Predictions, dict[str, Any]]]:
         yield study.size, {"color": GREY, "ls": "--"}
 
 
-def _mean_roc(y: Array, ranks: Array) -> tuple[Array, Array]:
-    """Sensitivity at each specificity, averaged over the repeats."""
+def _mean_roc(y: Array, ranks: Array, sites: Array) -> tuple[Array, Array]:
+    """Sensitivity at each specificity, averaged over the repeats and sites as the AUC is."""
     grid = np.linspace(0, 1, 401)
-    curves = [np.interp(grid, *roc_curve(y, repeat)[:2]) for repeat in ranks]
-    return np.r_[0, grid], np.r_[0, np.mean(curves, axis=0)]
+    curves = [
+        share / len(ranks) * np.interp(grid, *roc_curve(y[rows], repeat[rows])[:2])
+        for rows, share in site_shares(y, sites)
+        for repeat in ranks
+    ]
+    return np.r_[0, grid], np.r_[0, np.sum(curves, axis=0)]

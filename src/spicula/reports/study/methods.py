@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from importlib.metadata import version
+from itertools import compress
 
 from spicula.core.version import VERSION
 from spicula.studies.auc import SIZE_RATIO
@@ -51,12 +52,7 @@ def validation(study: Study) -> str:
 def extraction(study: Study, result: RecipeResult) -> str:
     if not isinstance(learner := result.run.task.learner, FeatureLearner):
         return "Patches were cut from the images."
-    columns = learner.columns
-    features = [
-        name
-        for name, no in zip(columns.names, columns.forced | columns.sites, strict=True)
-        if not no
-    ]
+    features = list(compress(learner.columns.names, learner.columns.features))
     families = list(dict.fromkeys(filter(None, map(family_of, features))))
     sentences = []
     if families and study.provenance:
@@ -87,9 +83,12 @@ def tuning(result: RecipeResult) -> str:
 def final_model(study: Study, result: RecipeResult) -> str:
     fit = result.run.final
     assert fit is not None
+    dropped = len(result.tables.get("dropped", ()))
+    without = f", without the {dropped:,} features that were too often empty" if dropped else ""
     return (
-        f"The saved model, made in the same way from all {study.data.training.sum():,} training "
-        f"nodules, is {describe_candidate(fit.candidate)} with a threshold of {fit.threshold:.3f}."
+        f"The saved model, tuned and trained on all {study.data.training.sum():,} training "
+        f"nodules{without}, is {describe_candidate(fit.candidate)} "
+        f"with a threshold of {fit.threshold:.3f}."
     )
 
 
@@ -100,6 +99,11 @@ def measures(study: Study) -> str:
     )
     if study.recipes[0].run.overall.scores.shape[0] > 1:
         text += " Each figure is the mean over the repeats of that of the pooled test folds."
+    if site := study.data.leave_out:
+        text += (
+            f" Since each {site} was scored by another model, AUCs are over the pairs of nodules "
+            f"of one {site}; the other measures pool all nodules."
+        )
     if study.size:
         text += (
             f" Size alone is {study.data.size_meaning}. The size-matched AUC is over the pairs of "

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spicula.core.geometry import Array
+from spicula.studies.cells import three_digits, words
 from spicula.studies.dataset import Dataset
 from spicula.studies.sections import groups
 
@@ -43,18 +44,29 @@ def against_class(
             test, p = groups.means_differ(numbers[side & single] for side in sides.values())
             cells = {key: _mean_and_sd(numbers[side]) for key, side in sides.items()}
             yield {"variable": name, "level": "mean ± SD", **cells, "test": test, "p": p}
+            yield from _shares(name, {"unknown": np.isnan(numbers)}, sides)
             continue
         levels = groups.levels(column)
         counts = [[(m & side & single).sum() for side in sides.values()] for m in levels.values()]
         test, p = groups.counts_differ(np.reshape(counts, (-1, 2)), exact=exact)
-        for n, (level, members) in enumerate(levels.items()):
+        described = [
+            *_shares(name, levels, sides),
+            *_shares(name, {"unknown": words(column) == ""}, sides),
+        ]
+        yield described[0] | {"test": test, "p": p}
+        yield from described[1:]
+
+
+def _shares(
+    name: str, levels: Mapping[str, Array], sides: Mapping[str, Array]
+) -> Iterator[dict[str, object]]:
+    for level, members in levels.items():
+        if any(members[side].any() for side in sides.values()):
             cells = {
                 key: f"{members[side].sum()} ({members[side].mean():.0%})"
                 for key, side in sides.items()
             }
-            yield {"variable": name, "level": level, **cells} | (
-                {} if n else {"test": test, "p": p}
-            )
+            yield {"variable": name, "level": level, **cells}
 
 
 def _head_counts(data: Dataset, rows: Array) -> Iterator[dict[str, object]]:
@@ -65,4 +77,6 @@ def _head_counts(data: Dataset, rows: Array) -> Iterator[dict[str, object]]:
 
 def _mean_and_sd(numbers: Array) -> str:
     known = numbers[~np.isnan(numbers)]
-    return f"{known.mean():.3g} ± {known.std(ddof=1):.3g}" if len(known) > 1 else ""
+    if len(known) < 2:
+        return ""
+    return " ± ".join(map(three_digits, (known.mean(), known.std(ddof=1))))

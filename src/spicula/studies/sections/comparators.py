@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -45,14 +46,16 @@ def size_alone(data: Dataset, splits: Sequence[Split]) -> Predictions | None:
 
 
 def clinical_risks(data: Dataset) -> tuple[dict[str, Array], list[str]]:
-    """Brock and Mayo for the tested rows, NaN where a fact is missing; and the facts' faults."""
+    """Brock and Mayo for the tested rows, NaN where a fact is missing; and notices of why."""
     table = data.table[data.tested]
     facts = table[[name for name in table if Facts.name_of(name)]].rename(columns=Facts.name_of)
-    # Age and sex alone are ordinary covariates: both formulas need the lobe.
-    if "lobe" not in facts or not {"long_axis_mm", "nodule_type"} <= set(table.columns):
+    # Age and sex alone are ordinary covariates: both formulas need lobe and spiculation.
+    if not {"lobe", "spiculation"} & set(facts.columns):
         return {}, []
+    if not {"long_axis_mm", "nodule_type"} <= set(table.columns):
+        return {}, ["Brock and Mayo are left out: they need long_axis_mm and nodule_type columns."]
     found: dict[str, Array] = {}
-    faults = []
+    faults: dict[str, list[str]] = defaultdict(list)
     long_axes_mm = pd.to_numeric(table["long_axis_mm"], errors="coerce").to_numpy(float)
     types = [re.sub(r"[-_]", " ", word) for word in words(table["nodule_type"])]
     for row, cells in enumerate(facts.to_dict("records")):
@@ -61,12 +64,18 @@ def clinical_risks(data: Dataset) -> tuple[dict[str, Array], list[str]]:
                 raise InputError(f"nodule_type is '{types[row]}'. Give {listed(_TYPES, 'or')}.")
             known = risks(Facts.parse(cells), long_axes_mm[row], types[row])
         except InputError as error:
-            faults.append(f"Row {table['id'].iloc[row]}: {error}")
+            faults["Brock or Mayo"].append(f"Row {table['id'].iloc[row]}: {error}")
             continue
         for risk in known:
-            if risk.probability is not None:
+            if risk.probability is None:
+                faults[risk.name].append(f"Row {table['id'].iloc[row]}: {risk.note.rstrip('.')}.")
+            else:
                 found.setdefault(risk.name, np.full(len(table), np.nan))[row] = risk.probability
-    return {name: 1 - p if _reversed(data) else p for name, p in found.items()}, faults
+    told = [
+        f"There is no {name} for {len(rows)} of the {len(table)} tested rows. {rows[0]}"
+        for name, rows in faults.items()
+    ]
+    return {name: 1 - p if _reversed(data) else p for name, p in found.items()}, told
 
 
 def reader_scores(data: Dataset, scores: pd.DataFrame) -> dict[str, Array]:
@@ -94,8 +103,8 @@ def comparators_table(
         rows.append(
             {"name": f"reader {name}", "kind": "reader", **beside_model(data, scores[None], model)}
             | operating_point(y[read], called, patients[read])
-            | {"decision_auc": auc(y[read], called)}
-            | {"model_decision_auc": auc(y[read], model.called[:, read])}
+            | {"decision_auc": auc(y[read], called, data.tested_sites[read])}
+            | {"model_decision_auc": auc(y[read], model.called[:, read], data.tested_sites[read])}
         )
     return pd.DataFrame(rows)
 

@@ -50,7 +50,7 @@ def comparisons_table(
 def _row(data: Dataset, name: str, result: Validated, main: Validated) -> dict[str, Any]:
     ranks = result.overall.ranks
     scored = ~np.isnan(ranks).any(axis=0)
-    y = data.y[data.tested][scored]
+    y, sites = data.y[data.tested][scored], data.tested_sites[scored]
     row: dict[str, Any] = {"name": name, **beside_model(data, ranks, main.overall)}
     if result is main:
         row = {key: value for key, value in row.items() if not key.startswith("less_model")}
@@ -64,7 +64,9 @@ def _row(data: Dataset, name: str, result: Validated, main: Validated) -> dict[s
         row["shared_features"] = float(np.mean(shared))
     if data.diameter_mm is not None:
         diameter_mm = data.diameter_mm[data.tested][scored]
-        row["size_matched_auc"] = size_matched_auc(y, ranks[:, scored], diameter_mm)[0].value
+        row["size_matched_auc"] = size_matched_auc(y, ranks[:, scored], diameter_mm, sites=sites)[
+            0
+        ].value
     for each in result.by_classifier:
-        row[f"auc_of_{each.name.rpartition(': ')[2]}"] = auc(y, each.ranks[:, scored])
+        row[f"auc_of_{each.name.rpartition(': ')[2]}"] = auc(y, each.ranks[:, scored], sites)
     return row

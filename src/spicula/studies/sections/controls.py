@@ -77,7 +77,7 @@ def features_against_table(
                 if numbers is None:
                     test, p = groups.means_differ(values[m[rows]] for m in levels.values())
                 else:
-                    test, p = "Spearman", _spearman(values, numbers[rows])
+                    test, p = "Spearman", groups.spearman(values, numbers[rows])[1]
                 row = {"feature": feature, "covariate": covariate, "within": name}
                 found += [] if np.isnan(p) else [row | {"test": test, "p": p}]
     return groups.with_q(pd.DataFrame(found))
@@ -86,10 +86,3 @@ def features_against_table(
 def _row(feature: str, compared: str, first: Array, second: Array, p: float) -> dict[str, object]:
     means = {"first_mean": pd.Series(first).mean(), "second_mean": pd.Series(second).mean()}
     return {"feature": feature, "compared": compared, **means, "p": float(p)}
-
-
-def _spearman(first: Array, second: Array) -> float:
-    both = ~np.isnan(first + second)
-    if both.sum() < 4 or not (np.ptp(first[both]) and np.ptp(second[both])):
-        return np.nan
-    return float(stats.spearmanr(first[both], second[both]).pvalue)

@@ -14,12 +14,13 @@ from spicula.studies.dataset import Dataset
 from spicula.studies.feature_learner import FeatureLearner
 from spicula.studies.preparation import NothingToLearn, too_empty
 from spicula.studies.recipe import Selection
+from spicula.studies.sections.groups import spearman
 from spicula.studies.selectors import RANKERS
 from spicula.studies.splits import cross_validation
 from spicula.studies.validation import Validated
 
 LEADING = 12
-COUNTS = (1, 2, 3, 4, 6, 8, 12, 18, 24, 35, 50)
+COUNTS = (1, 2, 3, 4, 6, 8, 12, 24, 35, 50)
 MAX_LISTED = 24
 
 
@@ -62,9 +63,15 @@ def features_table(
         values = inputs[:, names.index(name)]
         training, tested = (rows & ~np.isnan(values) for rows in (data.training, data.tested))
         rises = not auc(data.y[training], values[training]) < 0.5
+        with_size = (
+            np.nan
+            if data.diameter_mm is None
+            else spearman(values[training], data.diameter_mm[training])[0]
+        )
         values = values if rises else -values
         row = {"feature": name, "in_model": name in chosen, "selected": shares.get(name, np.nan)}
         row["higher_in"] = data.positive if rises else data.negative
+        row["size_correlation"] = with_size
         parts = {"auc": training} | ({"test_auc": tested} if data.locked else {})
         for key, rows in parts.items():
             row |= auc_interval(data.y[rows], values[rows], data.patients[rows]).named(key)
@@ -82,7 +89,7 @@ def counts_table(learner: FeatureLearner, run: Validated, data: Dataset, seed: i
     rows = data.training
     inputs, y, patients = run.task.inputs[rows], data.y[rows], data.patients[rows]
     columns = learner.columns
-    available = (~(too_empty(inputs, columns) | columns.forced | columns.sites)).sum()
+    available = (columns.features & ~too_empty(inputs, columns)).sum()
     counts = sorted({int(min(count, available)) for count in COUNTS} - {0})
     if not counts:
         return pd.DataFrame()

@@ -30,7 +30,7 @@ def covariates(table: pd.DataFrame, usual: Iterable[str], named: Iterable[str]) 
     for name in named:
         if not _groups_rows(table, column := column_named(table, name)):
             raise InputError(
-                f"The recipe's [report] names '{column}', whose values tell single patients apart. "
+                f"The recipe names '{column}', whose values tell single patients apart. "
                 "Name a column of numbers, or of categories that several patients share."
             )
         found.append(column)
@@ -82,6 +82,15 @@ def counts_differ(counts: Array, *, exact: bool) -> tuple[str, float]:
         return "Fisher", float(stats.fisher_exact(counts).pvalue)
     sampled = stats.MonteCarloMethod(rng=np.random.default_rng(0))
     return "Fisher", float(stats.fisher_exact(counts, method=sampled).pvalue)
+
+
+def spearman(first: Array, second: Array) -> tuple[float, float]:
+    """The rank correlation and its p, over the rows that have both."""
+    both = ~np.isnan(first + second)
+    if both.sum() < 4 or not (np.ptp(first[both]) and np.ptp(second[both])):
+        return np.nan, np.nan
+    found = stats.spearmanr(first[both], second[both])
+    return float(found.statistic), float(found.pvalue)
 
 
 def with_q(table: pd.DataFrame) -> pd.DataFrame:

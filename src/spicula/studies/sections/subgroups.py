@@ -36,8 +36,11 @@ def subgroups_table(
             row: dict[str, object] = {"variable": name, "level": level}
             row |= {"negative": (rows & ~y).sum(), "positive": (rows & y).sum()}
             if min(len(set(patients[rows & side])) for side in (y, ~y)) >= MIN_CLASS_PATIENTS:
-                row |= auc_interval(y[rows], model.ranks[:, rows], patients[rows]).named("auc")
-                row |= {"size_auc": auc(y[rows], size.ranks[:, rows])} if size else {}
+                sites = data.tested_sites[rows]
+                row |= auc_interval(y[rows], model.ranks[:, rows], patients[rows], sites).named(
+                    "auc"
+                )
+                row |= {"size_auc": auc(y[rows], size.ranks[:, rows], sites)} if size else {}
             found.append(row)
     return pd.DataFrame(found)
 
@@ -50,23 +53,25 @@ def acquisition_table(data: Dataset, named: Sequence[str], seed: int) -> pd.Data
         y, patients, column = data.y[known], data.patients[known], data.table[name][known]
         if min(len(set(patients[side])) for side in (y, ~y)) < MIN_CLASS_PATIENTS:
             continue
-        numbers = as_numbers(column)
-        if numbers is not None and name not in named and name.lower() != "site":
+        levels, codes = np.unique(words(column), return_inverse=True)
+        measure = name not in named and name.lower() != "site"
+        numbers = as_numbers(column) if measure else None
+        numbers = codes if len(levels) == 2 else numbers
+        if numbers is not None:
             scores = numbers if auc(y, numbers) >= 0.5 else -numbers
         else:
-            scores = _class_share_elsewhere(words(column), y, patients, seed)
+            scores = _class_share_elsewhere(codes, y, patients, seed)
         alone = auc_interval(y, scores, patients)
         predicts = alone.low > 0.5 and alone.value - 0.5 > Z99 * alone.error
         found.append({"variable": name, **alone.named("auc"), "predicts": predicts})
     return pd.DataFrame(found)
 
 
-def _class_share_elsewhere(cells: Array, y: Array, patients: Array, seed: int) -> Array:
+def _class_share_elsewhere(codes: Array, y: Array, patients: Array, seed: int) -> Array:
     """How far each row's category leans to the positive class among other patients.
 
     Counted on the rows themselves, a fact with many categories would always seem to predict.
     """
-    codes = np.unique(cells, return_inverse=True)[1]
     scores = np.zeros(len(y))
     for split in cross_validation(y, patients, 5, 1, seed):
         known, size = codes[split.train], codes.max() + 1
