@@ -22,8 +22,8 @@ _SURROUND_MM = 12.0
 CALCIUM_HU = 250
 SOLID_PART_HU = -300
 # Weights of `solid_signs`, and the sum from which a nodule is solid; from training/nodule_type.py.
-SOLID_WEIGHTS_HU = (1, 97, -180)
-SOLID_FROM_HU = -430
+SOLID_WEIGHTS_HU = (1, 124, -178)
+SOLID_FROM_HU = -428
 # A mass against the wall has next to no margin, and blur hardly dims a large nodule.
 _LEAST_SLOPE_HU_PER_MM = 40
 _BLURRED_UP_TO_MM = 20
