@@ -145,12 +145,20 @@ def padded(hu, value):
         (lambda hu: padded(hu, -2048) + 1024, "offset by 1024"),
         (lambda hu: padded(hu, -3024) + 1024, "offset by 1024"),
         (lambda hu: hu - 1024, "offset by -1024"),
+        (lambda hu: np.where(hu > -200, 1000, hu) - 1024, "offset by -1024"),
         (lambda hu: hu * 10, "scaled"),
     ],
 )
 def test_values_that_are_not_hounsfield(chest, change, cause):
     with pytest.raises(InputError, match=f"not in Hounsfield units.*{cause}"):
         read_scan(chest.image(change(chest.hu)))
+
+
+@pytest.mark.parametrize("padding_hu", [-1500, -2000, -2048, -3024])
+def test_padding_that_was_interpolated_is_no_offset(chest, padding_hu):
+    hu = chest.hu.astype(np.float32)
+    hu[:, :10] = np.random.default_rng(0).normal(padding_hu, 1, hu[:, :10].shape)
+    assert read_scan(chest.image(hu)).grid == chest.grid
 
 
 @pytest.mark.parametrize("nodule_hu", [-600, 40, 1000])

@@ -24,10 +24,13 @@ def test_every_cube_and_its_mask_pass_without_a_warning(real_ct):
         assert mask.values[mask.grid.voxel_of(case.click)]
 
 
-def test_cubes_are_refused_once_offset_by_1024(real_ct):
-    for case in read_cohort(real_ct / "cubes.csv").cases[::4]:
-        with pytest.raises(InputError, match="not in Hounsfield"):
-            read_scan(sitk.ReadImage(case.image) + 1024)
+def test_every_cube_is_refused_once_offset_or_windowed(real_ct):
+    for case in read_cohort(real_ct / "cubes.csv").cases:
+        hu = sitk.ReadImage(case.image, sitk.sitkFloat32)
+        unit = sitk.IntensityWindowing(hu, -1000, 400, 0, 1)
+        for image in (hu + 1024, hu - 1024, unit, unit * 255):
+            with pytest.raises(InputError, match="not in Hounsfield"):
+                read_scan(image)
 
 
 def test_a_whole_series_is_what_itk_reads(real_ct):

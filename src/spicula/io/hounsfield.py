@@ -45,7 +45,9 @@ def _fault(values: Array) -> str | None:
     is_airless = aerated < 0.005 and np.unique(rest).size > _PAINTED_VALUES
     if aerated < 0.02 and share(900, 1200) > 0.01 and share(-1, 400) > 0.01:
         return "its values seem offset by 1024, with lung above 0 and soft tissue near 1050"
-    if share(-2100, PADDING_BELOW_HU) > 0.1 and share(-200, 200) < share(-1100, -900) / 4:
+    # Scanners pad with -1500, or with -2000 and less: those are shifted air only if water is too.
+    lacks_water = share(-200, 200) < share(-1100, -900) / 4
+    if share(-1990, -1550) > 0.03 or (lacks_water and share(-2100, PADDING_BELOW_HU) > 0.1):
         return "its values seem offset by -1024, with lung near -1900"
     if share(-np.inf, PADDING_HU - 100) > max(aerated, 0.1):
         return f"its values seem scaled, with lung far below -1000 (the lowest is {low:.6g})"
