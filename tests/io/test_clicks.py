@@ -30,7 +30,8 @@ def test_markups_json(tmp_path, system, position):
 
 
 @pytest.mark.parametrize(
-    ("system", "position"), [("LPS", LPS), ("1", LPS), ("RAS", RAS), ("0", RAS), (None, RAS)]
+    ("system", "position"),
+    [("LPS", LPS), ("\tlps", LPS), ("1", LPS), ("RAS", RAS), ("0", RAS), (None, RAS)],
 )
 def test_markups_fcsv(tmp_path, system, position):
     stated = f"# CoordinateSystem = {system}\r\n" if system else ""

@@ -68,7 +68,7 @@ def _json_points(text: str) -> list[Point]:
 
 
 def _fcsv_points(text: str) -> list[Point]:
-    stated = re.search(r"^# *CoordinateSystem *= *(\w+)", text, re.MULTILINE)
-    signs = _TO_LPS[stated[1] if stated else "RAS"]
+    stated = re.search(r"(?im)^#\s*CoordinateSystem[ \t=:]*(\w*)", text)
+    signs = _TO_LPS[stated[1].upper() if stated else "RAS"]
     rows = csv.reader(line for line in text.splitlines() if line.strip() and line[0] != "#")
     return [as_point(np.multiply(as_point(np.array(row[1:4], float)), signs)) for row in rows]
