@@ -51,6 +51,11 @@ VARIANTS = {
     "padded title": lambda text: "Nodules;;;;;;;;\n" + european(text),
     "short row": lambda text: text.replace("malignant,", "malignant"),
     "missing as NA": lambda text: text.replace(",,,,", ",NA,n/a,NaN,"),
+    "spreadsheet errors": lambda text: text.replace("malignant,", "malignant,#DIV/0!"),
+    "every cell quoted": lambda text: '"' + text.replace(",", '", "').replace("\n", '"\n"')[:-1],
+    "old Mac line ends": lambda text: text.replace("\n", "\r"),
+    "repeated header": lambda text: text.replace("1e3", text.split()[0] + "\n1e3"),
+    "cells beyond the header": lambda text: text.replace("61.5", "61.5, ,"),
     "typographic minus": lambda text: text.replace("-", "−"),
 }
 
@@ -149,6 +154,19 @@ def test_column_types(tmp_path):
 def test_separators_of_thousands(tmp_path, cells):
     table = read_table(saved(tmp_path, "a;b;c\n" + cells))
     assert table.iloc[0].tolist() == [1234.5, 88.25, 2e6]
+
+
+def test_a_decimal_comma_far_down_casts_doubt_on_points(tmp_path):
+    with pytest.raises(InputError, match="could be a decimal"):
+        read_table(saved(tmp_path, "a;b\n" + "1.234;2\n" * 500 + "1.234;2,5"))
+
+
+def test_a_table_of_over_a_million_cells(tmp_path):
+    header, row = ";".join(f"f{n}" for n in range(1000)), ";".join(["1.5"] * 1000)
+    table = read_table(saved(tmp_path, "\n".join([header, *[row] * 1100, "2.5;;-3"])))
+    assert table.shape == (1101, 1000)
+    assert (table[:-1] == 1.5).all(axis=None)
+    np.testing.assert_array_equal(table.iloc[-1, :4], [2.5, np.nan, -3, np.nan])
 
 
 def test_one_patient_in_two_codings_of_an_accent(tmp_path):

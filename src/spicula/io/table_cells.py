@@ -13,7 +13,8 @@ from spicula.core.errors import InputError
 from spicula.core.geometry import Array
 
 _FLOAT = pa.float64()
-_MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."])
+_SHEET_ERRORS = ["#n/a", "#div/0!", "#num!", "#value!", "#ref!", "#name?", "#null!"]
+_MISSING = pa.array(["", "na", "n/a", "nan", "null", "none", "-", ".", *_SHEET_ERRORS])
 _TRUTHS = pa.array(["true", "false"])
 _NUMBER = r"^[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|inf)$"
 # A number would lose the leading zeros or the last digits of these.
@@ -29,11 +30,14 @@ def as_text(cells: pa.ChunkedArray) -> pd.Series:
     return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas().astype("str")
 
 
-def has_decimal_commas(rows: list[list[str]], delimiter: str) -> bool:
+def has_decimal_commas(cells: pa.Array, delimiter: str) -> bool:
     """Whether a cell holds one beyond doubt. Semicolons between cells leave none."""
-    cells = "\n".join(map("\n".join, rows))
-    numbers = re.findall(r"(?m)^ *[-−]?\d+,\d+ *$", cells) if "," in cells else []
-    return any(delimiter == ";" or not re.match(_GROUPED, number.strip()) for number in numbers)
+    # One search of all the bytes spares most tables a search of each cell.
+    if ord(",") not in np.frombuffer(cells.buffers()[-1], np.uint8):
+        return False
+    marked = pc.utf8_trim_whitespace(cells.filter(pc.match_substring(cells, ",")))
+    numbers = marked.filter(_matches(marked, r"^[-−]?\d+,\d+$"))
+    return len(numbers) > 0 and (delimiter == ";" or not _all(_matches(numbers, _GROUPED)))
 
 
 def as_values(where: str, cells: pa.ChunkedArray, *, decimal_comma: bool) -> pd.Series | Array:
@@ -74,7 +78,8 @@ def _plain_floats(cells: pa.ChunkedArray) -> Array | None:
     try:
         numbers = cells.cast(_FLOAT).to_numpy()
     except pa.ArrowInvalid:
-        return None
+        trimmed = pc.ascii_trim_whitespace(cells)
+        return None if trimmed.equals(cells) else _plain_floats(trimmed)
     # Whole numbers may be integers, or codes.
     return numbers if (numbers > np.floor(numbers)).any() else None
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-CELLS_AT_ONCE = 2**21
+_CELLS_AT_ONCE = 2**21
 
 
 def write_csv(frame: pd.DataFrame, path: Path, delimiter: str) -> None:
@@ -16,7 +16,7 @@ def write_csv(frame: pd.DataFrame, path: Path, delimiter: str) -> None:
     floats = [
         pa.array(c.to_numpy(), from_pandas=True) if c.dtype == float else None for c in columns
     ]
-    step = CELLS_AT_ONCE // max(len(columns), 1)
+    step = _CELLS_AT_ONCE // max(len(columns), 1)
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(delimiter.join(_texts(frame.columns.to_series()).to_pylist()) + "\n")
         for start in range(0, len(frame), step):

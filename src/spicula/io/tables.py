@@ -11,10 +11,8 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from python_calamine import CalamineError
 
 from spicula.core.errors import InputError
@@ -22,8 +20,8 @@ from spicula.core.files import atomic
 from spicula.io.limits import MAX_BYTES
 from spicula.io.paths import existing
 from spicula.io.table_cells import as_text, as_values, guarded, has_decimal_commas
-from spicula.io.table_csv import CELLS_AT_ONCE, write_csv
-from spicula.io.table_rows import Row, sheet_rows, text_rows
+from spicula.io.table_csv import write_csv
+from spicula.io.table_rows import Row, by_column, sheet_rows, text_rows
 
 TEXT_COLUMNS = (
     "id",
@@ -37,8 +35,9 @@ TEXT_COLUMNS = (
     "error",
 )
 _KNOWN_COLUMNS = (*TEXT_COLUMNS, "x", "y", "z", "label", "split", "score")
-_TELLING_ROWS = 100
+_CELLS_AT_ONCE = 2**20
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *_WORKBOOKS)
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
@@ -119,17 +118,17 @@ def _read(path: Path) -> pd.DataFrame:
     if path.suffix.lower() == ".parquet":
         return normalised(pd.read_parquet(path), path)
     if path.suffix.lower() in _WORKBOOKS:
-        return _frame(path, sheet_rows(path), delimiter="")
-    with path.open(encoding="utf-8-sig", newline="") as file:
+        return _frame(path, *sheet_rows(path))
+    with path.open(encoding="utf-8-sig") as file:
         return _frame(path, *text_rows(path, file))
 
 
 def _frame(path: Path, rows: Iterator[Row], delimiter: str) -> pd.DataFrame:
-    header = as_text(pa.chunked_array([next(rows)], pa.string())).fillna("").tolist()
-    blocks, decimal_comma = [], False
-    while block := list(islice(rows, CELLS_AT_ONCE // len(header))):
-        decimal_comma = decimal_comma or has_decimal_commas(block[:_TELLING_ROWS], delimiter)
-        blocks.append(_by_column(block))
+    header = as_text(by_column([next(rows)], delimiter).values).fillna("").tolist()
+    blocks = []
+    while block := list(islice(rows, 1 + _CELLS_AT_ONCE // len(header))):
+        blocks.append(by_column(block, delimiter))
+    decimal_comma = any(has_decimal_commas(block.values, delimiter) for block in blocks)
     columns = {}
     for at, (typed, name) in enumerate(zip(header, _headers(path, header), strict=True)):
         cells = pa.chunked_array([block[at].values for block in blocks], pa.string())
@@ -139,15 +138,6 @@ def _frame(path: Path, rows: Iterator[Row], delimiter: str) -> pd.DataFrame:
             where = f"{path}, column '{name}'"
             columns[name] = as_values(where, cells, decimal_comma=decimal_comma)
     return pd.DataFrame(columns)
-
-
-def _by_column(rows: list[Row]) -> pa.Array:
-    """A list of cells for each column, the empty ones null."""
-    cells = pa.array(rows, pa.list_(pa.string())).flatten()
-    cells = cells.take(np.arange(len(cells)).reshape(len(rows), -1).T.ravel())
-    return pa.FixedSizeListArray.from_arrays(
-        pc.if_else(pc.equal(cells, ""), None, cells), len(rows)
-    )
 
 
 def _headers(table: object, typed: list[str]) -> list[str]:
