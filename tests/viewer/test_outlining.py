@@ -105,6 +105,11 @@ def test_overlays_the_3d_view_and_clinical_facts(visit, scans, cohort):
         user.page.wait_for_timeout(100)
         coloured = np.ptp(user.pixels("axial"), axis=-1) > 30
         assert coloured.mean() > 0.2 > (np.ptp(plain, axis=-1) > 30).mean()
+        for control in ("#mask", "#clinical summary"):
+            box = user.page.locator(control).bounding_box()
+            middle = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2]
+            seen = "(control, [x, y]) => document.elementFromPoint(x, y) === control"
+            assert user.page.locator(control).evaluate(seen, middle)
     user.page.select_option("#overlay", "Vessels")
     assert user.text("#legend") == "None joins the nodule."
 
@@ -126,6 +131,22 @@ def test_overlays_the_3d_view_and_clinical_facts(visit, scans, cohort):
     user.page.fill("[name=age]", "old")
     user.press("Enter")
     assert "age is 'old'" in user.text("#notice")
+
+
+def test_the_page_says_that_a_scan_is_opening_until_it_shows_or_fails(visit, scans, cohort):
+    user = visit(cohort({"image": scans["single"]}, {"image": "gone.nii"}))
+    user.page.wait_for_selector("#problem:has-text('gone.nii')")
+    user.page.wait_for_selector("#opening", state="hidden")
+    assert user.page.is_disabled("#correct")
+    held = []
+    user.page.route("**/api/scans/0?*", lambda route: held.append(route))
+    with user.page.expect_request("**/api/scans/0?*"):
+        user.press("ArrowRight")
+    assert user.text("#opening") == "Opening the scan…"
+    assert user.page.is_visible("#opening")
+    held[0].continue_()
+    user.wait_for_scan()
+    assert user.page.is_hidden("#opening")
 
 
 def test_a_cohort_is_reviewed_by_keys_least_confident_first(visit, scans, cohort, tmp_path):

@@ -74,6 +74,20 @@ def test_a_refused_click_comes_first_and_can_be_clicked_again(cohort, scans, tmp
     assert table[["id", "label", "y"]].to_numpy().tolist() == [["row-2", "benign", clicks[0]["y"]]]
 
 
+def test_rows_whose_files_are_gone_come_first(cohort, scans):
+    row = {"image": scans["single"], "mask": scans["mask"]}
+    ranks = review_of(cohort(row, row | {"image": "gone.nii"}, row | {"mask": "lost.nii"})).ranks
+    assert ranks[1].order == ranks[2].order < ranks[0].order
+    assert "gone.nii does not exist" in ranks[1].problem
+    assert "lost.nii does not exist" in ranks[2].problem
+
+
+def test_an_ods_file_is_taken_for_a_table(tmp_path):
+    (tmp_path / "cohort.ods").write_text("damaged")
+    with pytest.raises(spicula.InputError, match="is not a table"):
+        open_source(tmp_path / "cohort.ods", None, None)
+
+
 def test_steps_and_undo_outlast_the_session_and_a_moved_folder(scans, tmp_path, saved_mask):
     (tmp_path / "old").mkdir()
     (tmp_path / "old/ct.nii").write_bytes(scans["single"].read_bytes())

@@ -50,7 +50,7 @@ export async function showFindings(number) {
     chooser.replaceChildren(new Option("None", ""), ...layers.map(({ name }) => new Option(name)));
     chooser.value = chosen;
     showSolid(pictures.solid);
-    await showLayer();
+    showLayer();
   } catch (error) {
     if (ticket !== latest) return;
     clearFindings();
@@ -59,25 +59,24 @@ export async function showFindings(number) {
   }
 }
 
-async function showLayer() {
+function showLayer() {
   const layer = layers.find(({ name }) => name === chosen);
   find("#legend").innerHTML = layer?.legend ?? "";
   state.overlay = null;
   if (layer && "mask" in layer) {
     state.overlay = { mask: decodeMask(layer.mask), colour: layer.colour };
   } else if (layer) {
-    const image = Object.assign(new Image(), { src: layer.uri });
+    const image = Object.assign(new Image(), { src: layer.uri, onload: redraw });
     state.overlay = { image, box: layer.box, z: layer.z };
-    await image.decode();
   }
   redraw();
 }
 
-chooser.addEventListener("change", async () => {
+chooser.addEventListener("change", () => {
   chosen = chooser.value;
   chooser.blur();
   state.bare = false;
-  await showLayer();
+  showLayer();
   if (state.overlay && !panes.every((pane) => pane.fieldMm)) closeUp();
   if (state.overlay && "z" in state.overlay) moveCursor(state.cursor.with(2, state.overlay.z));
 });

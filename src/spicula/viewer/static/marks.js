@@ -172,7 +172,7 @@ function drawRulers(context, pane, grid) {
       );
     }
     const length = `${distance(from, to).toFixed(1)} mm`;
-    write(context, length, [x1 + 36 * dx, y1 + 14 * dy], RULER_COLOUR);
+    write(context, length, [x1 + 40 * dx, y1 + 22 * dy], RULER_COLOUR);
   }
 }
 

@@ -124,7 +124,7 @@ export class Pane {
     const { grid } = volume;
     const { w } = this.plane;
     const [first, last] = volume.span(this.plane, state.cursor[w], state.slabMm);
-    const slab = ` · MIP ${((last - first + 1) * grid.spacing[w]).toFixed(0)} mm`;
+    const slab = `,\nMIP ${((last - first + 1) * grid.spacing[w]).toFixed(0)} mm`;
     const index = indexOf(grid, w, state.cursor[w]);
     const counted = this.plane.name === "axial" ? grid.size[w] - index : index + 1; // from the head
     return `${counted} / ${grid.size[w]}${last > first ? slab : ""}`;

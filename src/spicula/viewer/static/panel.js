@@ -1,6 +1,7 @@
 // The open case in words: its state, its row of the table and the forms that add to that row.
 
 import { find, findAll, input, make } from "./dom.js";
+import { state } from "./state.js";
 
 /** @import {EncodedMask, Point} from "./geometry.js" */
 /** @import {Line} from "./worklist.js" */
@@ -65,7 +66,8 @@ export const showProblem = (problem) =>
 /** @param {Case | null} open @param {boolean} verdictToUndo */
 export function enable(open, verdictToUndo) {
   input("#accept").disabled = !open?.mask;
-  input("#correct").disabled = input("#reject").disabled = !open;
+  input("#correct").disabled = !open || !state.volume;
+  input("#reject").disabled = !open;
   input("#undo").disabled = !open || !(open.undoable || verdictToUndo);
 }
 
@@ -90,6 +92,9 @@ export function startForms({ choices, labels }, save) {
       save({ [field.name]: field.value });
       if (byPointer) field.blur();
     });
+  }
+  for (const section of findAll("#forms details")) {
+    section.addEventListener("toggle", () => section.scrollIntoView({ block: "nearest" }));
   }
   for (const form of findAll("#panel form")) {
     form.addEventListener("submit", (event) => event.preventDefault());

@@ -43,6 +43,7 @@ export function startReading({ scores }) {
     say("");
     offer(false);
     closeScan();
+    find("#opening").hidden = false;
     try {
       const mark = await get(`cases/${number}`);
       if (ticket !== latest) return;
@@ -52,6 +53,8 @@ export function startReading({ scores }) {
     } catch (error) {
       if (ticket !== latest) return;
       Object.assign(find("#problem"), { textContent: reasonOf(error), hidden: false });
+    } finally {
+      if (ticket === latest) find("#opening").hidden = true;
     }
   }
 

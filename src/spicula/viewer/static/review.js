@@ -124,6 +124,7 @@ async function open(number) {
     closeScan();
     masks.clear();
   }
+  find("#opening").hidden = !!state.volume;
   try {
     /** @type {Case} */
     const found = await get(`cases/${number}`);
@@ -131,6 +132,7 @@ async function open(number) {
     state.focus = found.focus;
     await openScan(found.scan).catch((error) => (found.problem = reasonOf(error)));
     if (ticket !== latestOpening) return;
+    find("#opening").hidden = true;
     present(found);
     for (const other of summaries.values()) {
       if (other.scan !== found.scan || other.number === number || masks.has(other.number)) continue;
@@ -139,6 +141,8 @@ async function open(number) {
       if (!masks.has(sibling.number)) keep(sibling);
     }
   } catch (error) {
+    if (ticket !== latestOpening) return;
+    find("#opening").hidden = true;
     say(reasonOf(error));
   }
 }

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from spicula.core.errors import InputError
 from spicula.core.scan import Scan
 from spicula.io.case import Case
 from spicula.io.cohort import Cohort
+from spicula.io.paths import existing
 from spicula.io.table_cells import number_in
 from spicula.workflows.jobs import outline_of
 from spicula.workflows.runner.cohort import Workers, run_cases
@@ -37,7 +39,7 @@ def ranks_of(cohort: Cohort, jobs: int | None) -> list[Rank]:
     """A mask has the `confidence` that `segment` wrote; a click is outlined to learn its own."""
     stated = cohort.table.get("confidence", [None] * len(cohort.cases))
     ranks = [
-        Rank(number_in(cell) if case.mask else None, case.problem)
+        Rank(number_in(cell) if case.mask else None, case.problem or _absent_file(case))
         for case, cell in zip(cohort.cases, stated, strict=True)
     ]
     clicked = [row for row, case in enumerate(cohort.cases) if case.click and not case.mask]
@@ -45,3 +47,12 @@ def ranks_of(cohort: Cohort, jobs: int | None) -> list[Rank]:
     for at, result in run_cases(cases, Confidence(), Workers(jobs), "Outlining the clicks"):
         ranks[clicked[at]] = Rank(result.facts.get("confidence"), result.error)
     return ranks
+
+
+def _absent_file(case: Case) -> str | None:
+    try:
+        for path in filter(None, (case.image, case.mask)):
+            existing(path)
+    except InputError as error:
+        return str(error)
+    return None

@@ -17,11 +17,10 @@ from spicula.io.case import Case
 from spicula.io.cohort import Cohort, read_cohort
 from spicula.io.paths import existing
 from spicula.io.scans import read_scan
+from spicula.io.tables import TABLE_SUFFIXES
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
-
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,7 @@ def open_source(
 
     if isinstance(given, pd.DataFrame):
         return Source(_cohort(given, series), folder, "cohort", is_scan=False)
-    if isinstance(given, Path) and given.suffix.lower() in _TABLES:
+    if isinstance(given, Path) and given.suffix.lower() in TABLE_SUFFIXES:
         return Source(_cohort(given, series), folder, given.stem, is_scan=False)
     path = given if isinstance(given, Path) else _saved(given, folder)
     row = {"id": "nodule-1", "image": path.name} | ({"series": series} if series else {})
