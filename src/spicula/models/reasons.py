@@ -57,10 +57,8 @@ def _reason(measure: Mapping[str, Any], value: float, push: float) -> Reason:
     benign, malignant = (np.array(measure[name]) for name in ("benign", "malignant"))
     above = np.mean(benign < value) + np.mean(malignant < value) >= 1
     shares = [np.mean(c < value if above else c > value) for c in (benign, malignant)]
-    amount = f"{value:.0f}" if abs(value) >= 10 else f"{value:.2g}"
-    named = f"{measure['name']} {amount} {measure['unit']}".strip()
     sentence = (
-        f"{named}: {'above' if above else 'below'} "
+        f"{'Above' if above else 'Below'} "
         f"{shares[0]:.0%} of the benign and {shares[1]:.0%} of the malignant training nodules."
     )
     shown = [5, 25, 50, 75, 95]
