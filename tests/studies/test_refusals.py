@@ -121,7 +121,8 @@ def test_a_table_is_no_repeat_of_itself(simulated, recipe, tmp_path):
 
 
 def test_an_inherited_selector_can_be_turned_off(recipe):
-    assert load_recipe(recipe("extends = 'shape'\nselect.method = 'none'")).select.method == "none"
+    found = load_recipe(recipe("extends = 'shape'\nselect.method = 'none'"))
+    assert (found.select.method, found.description) == ("none", "")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from spicula.models.risk import Facts, risks
+from spicula.reports.study.methods import methods
 from spicula.workflows.study import study
 
 
@@ -146,6 +147,21 @@ def test_a_fact_of_two_values_gets_its_plain_auc(simulated, recipe):
     plain = roc_auc_score(positives(table), table["site"] == "A")
     found = study(table, recipe=recipe()).tables["acquisition"]["auc"][0]
     assert found == pytest.approx(max(plain, 1 - plain))
+
+
+def test_a_model_that_loses_to_size_is_said_to(simulated, recipe):
+    table = simulated(100, effect=0)
+    table["volume_mm3"] += 1e4 * positives(table)
+    assert "does worse than size alone" in study(table, recipe=recipe()).notices[0]
+
+
+def test_the_report_counts_only_stable_features(simulated, recipe, tmp_path):
+    table, retest = simulated(), simulated(seed=1)
+    retest.iloc[:, 4:9] = table.iloc[:, 4:9] + 0.01
+    retest.to_csv(tmp_path / "retest.csv", index=False)
+    result = study(table, recipe=recipe("[stable]\ntables = 'retest.csv'"))
+    assert result.recipes[0].tables["counts"]["features"].max() == 5
+    assert "let 5 features through" in methods(result)[1]
 
 
 def test_combat_takes_away_a_shortcut_and_keeps_the_signal(simulated, recipe):

@@ -76,6 +76,9 @@ def _summary(features: pd.DataFrame, by: str) -> Table:
     for name in shares:
         rows[name] = rows[name].map("{:.0%}".format, na_action="ignore")
     counts = {by: by.capitalize(), "features": "Features", "with_icc": "With an ICC"}
+    nodules = features.dropna(subset="icc").groupby(by)["nodules"].median()
+    rows["nodules"] = rows[by].map(nodules).astype(float)
+    counts["nodules"] = "Nodules (median)"
     made = table(rows, counts | {"median": "Median ICC (quartiles)"} | shares)
     return Table(made.headings, made.rows, [place > 0 for place in range(len(made.headings))])
 

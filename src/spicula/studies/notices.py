@@ -31,8 +31,9 @@ def on_size(data: Dataset, models: pd.DataFrame) -> Iterator[str]:
             "diameter_mm column, or the shape features."
         )
     elif not (first := models.iloc[0])["less_size_low"] > 0:
+        verdict = "does worse than" if first["less_size_high"] < 0 else "has not been shown to beat"
         yield (
-            f"'{first['name']}' has not been shown to beat size alone: its AUC differs by "
+            f"'{first['name']}' {verdict} size alone: its AUC differs by "
             f"{first['less_size']:+.3f} ({first['less_size_low']:+.3f} to "
             f"{first['less_size_high']:+.3f})."
         )

@@ -178,6 +178,8 @@ def _read(source: str | Path) -> dict[str, Any]:
             f"Those are: {', '.join(bundled_recipes())}."
         )
     inherited = _read(parent)
+    # It would describe a recipe that this one changes.
+    inherited.pop("description", None)
     match content:
         case {"select": {"method": "none"}}:
             inherited.get("select", {}).pop("count", None)

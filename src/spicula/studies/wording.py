@@ -38,7 +38,7 @@ def describe_candidate(candidate: Candidate) -> str:
 def describe_validation(data: Dataset, validation: Validation) -> str:
     if data.locked:
         patients = len(set(data.patients[data.tested]))
-        return f"a locked test set of {data.tested.sum()} nodules in {patients} other patients"
+        return f"a locked test set of {data.tested.sum()} nodules in {patients} patients"
     if data.leave_out:
         return f"leaving out each {data.leave_out} in turn"
     repeats = f", repeated {validation.repeats} times" if validation.repeats > 1 else ""
@@ -46,7 +46,10 @@ def describe_validation(data: Dataset, validation: Validation) -> str:
 
 
 def describe_fitting(recipe: Recipe, columns: Columns) -> str:
-    covariates = f", and the covariates {listed(recipe.covariates)}" if recipe.covariates else ""
+    plural = "s" if len(recipe.covariates) > 1 else ""
+    covariates = (
+        f", and the covariate{plural} {listed(recipe.covariates)}" if recipe.covariates else ""
+    )
     sentences = [
         f"The inputs were {columns.features.sum():,} features{covariates}.",
         describe_gaps(),

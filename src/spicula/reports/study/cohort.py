@@ -62,11 +62,13 @@ def controls_section(study: Study) -> Iterator[Block]:
         headings = {
             "feature": "Vessel feature",
             "compared": "Compared",
-            "first_mean": "First mean",
-            "second_mean": "Second",
+            "first_mean": "Mean of the first",
+            "second_mean": "Of the second",
         }
         tests = (
-            "Nodule against opposite lung by the paired t test, class against class by Student's."
+            "Nodule against opposite lung by the paired t test, class against class by Student's. "
+            "The opposite lung's tree is grown from a vessel and the nodule's from the nodule, so "
+            "they can differ for that alone: look at whether both classes differ alike."
         )
         yield _lowest_p(found, headings, f"{tests} {note}")
     if (found := study.tables.get("features_against")) is not None:

@@ -85,10 +85,14 @@ def final_model(study: Study, result: RecipeResult) -> str:
     assert fit is not None
     dropped = len(result.tables.get("dropped", ()))
     without = f", without the {dropped:,} features that were too often empty" if dropped else ""
+    learner, stable = result.run.task.learner, ""
+    if isinstance(learner, FeatureLearner) and learner.stability:
+        passes = learner.stability.passes(study.data.patients[study.data.training])
+        stable = f" The least ICC let {passes[learner.columns.features].sum():,} features through."
     return (
         f"The saved model, tuned and trained on all {study.data.training.sum():,} training "
         f"nodules{without}, is {describe_candidate(fit.candidate)} "
-        f"with a threshold of {fit.threshold:.3f}."
+        f"with a threshold of {fit.threshold:.3f}.{stable}"
     )
 
 

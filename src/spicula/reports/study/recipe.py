@@ -13,7 +13,7 @@ from spicula.studies.wording import classifier_title, describe_candidate, listed
 
 def features_section(study: Study, result: RecipeResult, suffix: str) -> Iterator[Block]:
     winners = Counter(describe_candidate(fold.candidates[0]) for fold in result.run.folds)
-    text = f"{result.recipe.description} {methods.final_model(study, result)}"
+    text = f"{result.recipe.description} {methods.final_model(study, result)}".strip()
     if result.run.final:
         text += (
             f" Its AUC in the inner folds, which chose it, was {result.run.final.inner_auc:.3f}."

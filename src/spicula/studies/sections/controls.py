@@ -29,7 +29,7 @@ def chest_measures(data: Dataset) -> list[str]:
 
 
 def location_table(data: Dataset) -> pd.DataFrame:
-    columns = {name: data.table[name] for name in chest_measures(data)}
+    columns = {name: _yes_or_no(data.table[name]) for name in chest_measures(data)}
     everyone = np.ones(len(data.y), bool)
     return groups.with_q(pd.DataFrame(against_class(data, columns, everyone, exact=False)))
 
@@ -81,6 +81,10 @@ def features_against_table(
                 row = {"feature": feature, "covariate": covariate, "within": name}
                 found += [] if np.isnan(p) else [row | {"test": test, "p": p}]
     return groups.with_q(pd.DataFrame(found))
+
+
+def _yes_or_no(column: pd.Series) -> pd.Series:
+    return column.map({0: "no", 1: "yes"}) if column.dropna().isin([0, 1]).all() else column
 
 
 def _row(feature: str, compared: str, first: Array, second: Array, p: float) -> dict[str, object]:

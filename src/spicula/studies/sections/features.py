@@ -38,8 +38,11 @@ def leading_features(
     """Column numbers of the best features, going by these rows alone."""
     select = learner.recipe.select
     count = min(max(select.count), LEADING) if select.method in RANKERS else LEADING
-    known = (inputs[rows], data.y[rows], data.patients[rows])
-    preparation, _ = ranking(learner, count).prepare(*known, seed)
+    return _best(ranking(learner, count), inputs[rows], data.y[rows], data.patients[rows], seed)
+
+
+def _best(ranker: FeatureLearner, inputs: Array, y: Array, patients: Array, seed: int) -> Array:
+    preparation, _ = ranker.prepare(inputs, y, patients, seed)
     return preparation.used[preparation.forced :]
 
 
@@ -88,8 +91,7 @@ def counts_table(learner: FeatureLearner, run: Validated, data: Dataset, seed: i
     tuned = next(each for each in run.folds[0].candidates if each.classifier == first)
     rows = data.training
     inputs, y, patients = run.task.inputs[rows], data.y[rows], data.patients[rows]
-    columns = learner.columns
-    available = (columns.features & ~too_empty(inputs, columns)).sum()
+    available = len(_best(ranking(learner, COUNTS[-1]), inputs, y, patients, seed))
     counts = sorted({int(min(count, available)) for count in COUNTS} - {0})
     if not counts:
         return pd.DataFrame()
