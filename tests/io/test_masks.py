@@ -57,6 +57,13 @@ def test_another_grid_keeps_place_and_volume(chest, spacing):
     assert mask.values.sum() == pytest.approx(chest.mask.sum(), rel=0.06)
 
 
+def test_a_mask_of_another_series_gets_a_warning(chest):
+    image = chest.image(chest.mask)
+    assert read_mask(image, chest.scan)[1] == ()
+    image.SetSpacing(np.multiply(image.GetSpacing(), (0.9, 0.9, 1)))
+    assert "another series" in read_mask(image, chest.scan)[1][0]
+
+
 def test_half_a_voxel_off_neither_grows_nor_shrinks(chest):
     image = chest.image(chest.mask)
     image.SetOrigin(np.add(chest.grid.origin, (0, 0, 1)))

@@ -106,7 +106,7 @@ def _segments(
     segments = image_segments(image)
     if not is_slice_for_slice(image, native_of(scan)):
         _check_geometry(image, scan)
-        return image.name, segments, ()
+        return image.name, segments, _series_notes(image, scan)
     note = (
         "The mask was drawn as if the slices were evenly stacked, and was matched to them in turn."
     )
@@ -139,6 +139,15 @@ def _check_geometry(image: StoredImage, scan: Scan) -> None:
             f"{image.name} has the image's size but lies {offset.max():.0f} mm off it, partly or "
             "wholly outside. Check that it was drawn on this scan and kept the image's header."
         )
+
+
+def _series_notes(image: StoredImage, scan: Scan) -> tuple[str, ...]:
+    """Another reconstruction of the examination looks just like another patient's scan."""
+    native = native_of(scan)
+    same_matrix = image.layers.shape[2:] == native.shape[1:]
+    if same_matrix and not np.allclose(spacings(image.affine), spacings(native.affine), 0.01):
+        return ("The mask has the voxels of another series: check that it is of this examination.",)
+    return ()
 
 
 def _within(name: str, mask: Volume, scan: Scan) -> tuple[Volume, tuple[str, ...]]:
