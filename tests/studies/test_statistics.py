@@ -143,3 +143,9 @@ def test_intervals_within_sites_cover_whatever_the_sites_offsets():
     found = [auc_interval(y, rng.normal(y + 3 * sites), sites=sites) for _ in range(600)]
     truth = ndtr(0.5**0.5)
     assert 0.93 <= np.mean([each.low < truth < each.high for each in found]) <= 0.975
+
+
+def test_perfect_separation_has_an_interval_where_a_site_has_one_positive():
+    y = np.array([0, 0, 1, 1, 0, 0, 1], bool)
+    found = auc_interval(y, y, sites=np.repeat([0, 1], [4, 3]))
+    assert 0 < found.low < found.value == found.high == 1

@@ -150,7 +150,7 @@ def _delong(y: Array, placements: Array, patients: Array) -> tuple[float, float]
 def _bounded(value: float, variance: float, y: Array, patients: Array) -> Estimate:
     error = float(np.sqrt(variance))
     counts = [len(np.unique(patients[side])) for side in (y, ~y)]
-    if error > 1e-12 and min(counts) > 1:
+    if error > 1e-12 and min(counts) > 1 and 1e-12 < value < 1 - 1e-12:
         reach = stdtrit(len(np.unique(patients)) - 1, 0.975) * error / (value * (1 - value))
         low, high = expit(logit(value) + np.array([-reach, reach]))
         return Estimate(value, float(low), float(high), error)
