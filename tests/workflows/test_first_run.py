@@ -14,11 +14,11 @@ import spicula
 def analysis(cohort):
     """The arguments of a Python that analyses one nodule and prints the slow modules it loaded."""
     code = (
-        "import sys, spicula; spicula.analyze(sys.argv[1], mask=sys.argv[2], out=sys.argv[3]); "
-        "slow = {'pandas', 'matplotlib', 'sklearn', 'torch', 'numba.np.linalg'}; "
+        "import sys, spicula; spicula.analyze(sys.argv[1], voxel=(25, 25, 25), out=sys.argv[2]); "
+        "slow = {'pandas', 'matplotlib', 'sklearn', 'torch', 'scipy.ndimage', 'numba.np.linalg'}; "
         "print(sorted(slow & set(sys.modules)))"
     )
-    return ["-c", code, *(cohort.parent / name for name in ("b-ct.nii", "b.nii.gz", "out"))]
+    return ["-c", code, cohort.with_name("b-ct.nii"), cohort.with_name("out")]
 
 
 def test_help_imports_nothing_slow():

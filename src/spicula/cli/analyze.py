@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import gc
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -70,6 +71,7 @@ def command(
     click = at if at is None or at.lower().endswith(_MARKUPS) else _triple(at)
     index = None if voxel is None else _triple(voxel)
 
+    gc.disable()  # one nodule leaves little garbage
     from spicula.workflows.analyze import analyze
     from spicula.workflows.compiling import announce_compiling
 

@@ -130,7 +130,8 @@ def _interpolated(values: Array, axis: int, indices: Array, outside: float | Non
 
     def taken(at: Array) -> Array:
         folded = at % (2 * size)
-        part = values.take(np.minimum(folded, 2 * size - 1 - folded), axis).astype(np.float32)
+        part = values.take(np.minimum(folded, 2 * size - 1 - folded), axis)
+        part = part.astype(np.float32, copy=False)
         if outside is not None:
             part.swapaxes(0, axis)[(at < 0) | (at >= size)] = outside
         return part
@@ -138,5 +139,9 @@ def _interpolated(values: Array, axis: int, indices: Array, outside: float | Non
     result = taken(below)
     weight = (indices - below).astype(np.float32)
     if weight.max() > _ON_VOXEL:
-        result += (taken(below + 1) - result) * weight.reshape(shape)
+        # In place: fresh memory costs more than the sums.
+        rise = taken(below + 1)
+        rise -= result
+        rise *= weight.reshape(shape)
+        result += rise
     return result

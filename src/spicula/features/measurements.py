@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from spicula.core.geometry import Array, Volume
 from spicula.core.nodule import Nodule
@@ -13,10 +13,11 @@ from spicula.features.axes import Segment, axial_axes, length_mm
 from spicula.features.lattice import Lattice
 from spicula.segmentation.lungs import lung_mask
 from spicula.segmentation.morphology import dilated, opened
+from spicula.segmentation.parts import labelled
 
 # Densities are read at 1 mm and lightly smoothed, so that a sharp kernel's noise is no calcium.
 _ISOTROPIC = (1.0, 1.0, 1.0)
-_SMOOTHING_MM = (0, 0.6, 0.6)
+_SMOOTHING_MM = 0.6
 _SURROUND_MM = 12.0
 # Set against LIDC's readers, without the test fold.
 CALCIUM_HU = 250
@@ -101,7 +102,8 @@ def isotropic(nodule: Nodule) -> tuple[Volume, Array, Array]:
     lattice = Lattice(nodule.mask, 1.0)
     grid = lattice.grid_around_mask(_SURROUND_MM)
     hu = lattice.sampled(nodule.image.values, grid)
-    return Volume(hu, grid), ndimage.gaussian_filter(hu, _SMOOTHING_MM), lattice.mask_on(grid)
+    smooth = [cv2.GaussianBlur(s, (5, 5), _SMOOTHING_MM, borderType=cv2.BORDER_REFLECT) for s in hu]
+    return Volume(hu, grid), np.stack(smooth), lattice.mask_on(grid)
 
 
 def solid_signs(hu: Array, mask: Array) -> tuple[float, float, float]:
@@ -126,5 +128,5 @@ def _touches_pleura(image: Volume, mask: Array) -> bool:
 
 
 def _largest(mask: Array) -> Array:
-    labels, _ = ndimage.label(mask)
+    labels, _ = labelled(mask)
     return np.asarray(labels == np.bincount(labels[mask]).argmax())

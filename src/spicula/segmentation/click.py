@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
 
 from spicula.core.errors import InputError
 from spicula.core.geometry import Point, Volume
@@ -88,7 +87,8 @@ def _outside_chest(scan: Scan, click: Point) -> bool:
     if not (at_edge and np.median(hu.values[0][part]) < _ROOM_AIR_BELOW_HU):
         return False
     # Deep in the chest wall the nearest air may be the room's too.
-    return bool(ndimage.binary_dilation(part, iterations=6)[scan.grid.voxel_of(click)[1:]])
+    pixel = scan.grid.voxel_of(click)[1:]
+    return bool(part[tuple(slice(max(i - 4, 0), i + 5) for i in pixel)].any())
 
 
 def _nothing_there(scan: Scan, click: Point) -> str:

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from spicula.core.geometry import Array, Volume
 from spicula.segmentation.morphology import closed, dilated, opened
+from spicula.segmentation.parts import labelled
 
 # Halfway from lung to soft tissue, where a blurred pleura lies.
 AERATED_BELOW_HU = -450.0
@@ -71,7 +71,7 @@ def aerated_lung(image: Volume, nodule: Array | None = None) -> tuple[Array, Arr
 def _around_the_body(image: Volume, air: Array, inner: Array, nodule: Array | None) -> Array:
     """Empty air that reaches a side of the image, and pockets beside it, such as the couch's."""
     spacing = image.grid.spacing_zyx
-    pockets, count = ndimage.label(air)
+    pockets, count = labelled(air)
     owners = pockets[inner]
     voxels = np.bincount(owners, minlength=count + 1)
     total_hu = np.bincount(owners, image.values[inner], minlength=count + 1)
@@ -92,8 +92,10 @@ def _around_the_body(image: Volume, air: Array, inner: Array, nodule: Array | No
 
 def _dents(lung: Array, spacing_zyx: tuple[float, ...]) -> Array:
     """Hollows of a nodule's size that a ball rolled over the pleura cannot enter."""
+    from scipy.ndimage import find_objects
+
     hollows = closed(lung, PLEURAL_BALL_RADIUS_MM, spacing_zyx) & ~lung
-    labels, _ = ndimage.label(opened(hollows, 1.5, spacing_zyx))
-    extents = [[part.stop - part.start for part in box] for box in ndimage.find_objects(labels)]
+    labels, _ = labelled(opened(hollows, 1.5, spacing_zyx))
+    extents = [[part.stop - part.start for part in box] for box in find_objects(labels)]
     compact = (np.reshape(extents, (-1, 3)) * spacing_zyx).max(axis=1) <= LARGEST_NODULE_MM
     return hollows & dilated(np.append(False, compact).take(labels), 2.0, spacing_zyx)

@@ -24,7 +24,6 @@ from spicula.models.risk import Facts, risks
 from spicula.models.scoring import families_of, load_model, score_nodule, settings_of
 from spicula.reports.analysis import Analysis
 from spicula.segmentation.click import outline_at
-from spicula.segmentation.edits import add_part, remove_part
 from spicula.segmentation.outline import Outline
 from spicula.workflows.progress import progress_bar
 
@@ -100,9 +99,9 @@ def analyze(
                 first_slice=first_slice,
                 last_slice=last_slice,
             )
-        edits = [(add_part, p) for p in add] + [(remove_part, p) for p in remove]
-        for edit, point in edits:
-            outline = Outline(edit(ct, outline.mask, _point(point)), "corrected")
+        add, remove = list(add), list(remove)
+        if add or remove:
+            outline = _corrected(ct, outline, add, remove)
         advance()
         analysis = analyze_outline(ct, outline, **options)
         advance()
@@ -158,6 +157,16 @@ def _click(
         listed = "; ".join(",".join(f"{value:.1f}" for value in point) for point in points)
         raise InputError(f"{at} holds {len(points)} points. Give one of them with --at: {listed}")
     return points[0]
+
+
+def _corrected(scan: Scan, outline: Outline, add: list[Any], remove: list[Any]) -> Outline:
+    from spicula.segmentation.edits import add_part, remove_part
+
+    mask = outline.mask
+    for edit, points in ((add_part, add), (remove_part, remove)):
+        for point in points:
+            mask = edit(scan, mask, _point(point))
+    return Outline(mask, "corrected")
 
 
 def _point(values: Any) -> Point:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from spicula.core.geometry import Array, Volume
 from spicula.features.context import Context
@@ -48,6 +47,8 @@ class Search:
         one_sd_below, median = np.percentile(nearby, [16, 50]).tolist()
         noisy = -median / 2 < LOWEST_CONTRAST_TO_NOISE * (median - one_sd_below)
         if noisy:
+            from scipy import ndimage
+
             sigma = DENOISING_SIGMA_MM / context.settings.spacing_mm
             image = Volume(ndimage.gaussian_filter(image.values, sigma), image.grid)
         threshold_hu = median / 2 + context.settings.vessel_tolerance_hu

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import ndimage
 
 from spicula.core.errors import InputError
 from spicula.core.geometry import Array, Grid, Point, Volume, as_point, bounding_box
@@ -21,6 +20,7 @@ from spicula.segmentation.learned.window import (
     SPACINGS_MM,
     spacing_for,
 )
+from spicula.segmentation.morphology import dilated
 from spicula.segmentation.outline import NoNodule, Outline
 from spicula.segmentation.parts import part_nearest
 
@@ -161,8 +161,8 @@ def _first_look(scan: Scan, click: Point, network: InferenceSession) -> tuple[St
 
 
 def _is_mass(look: Look) -> bool:
-    near = ndimage.binary_dilation(look.part)
-    shell = ndimage.binary_dilation(near) & ~near
+    near = _grown(look.part)
+    shell = _grown(near) & ~near
     return bool(
         look.part[(SIZE // 2,) * 3]
         and look.side_mm > LONGEST_SIDE
@@ -188,6 +188,11 @@ def _mask(scan: Scan, looks: list[Look]) -> Volume:
 
 def _confidence(look: Look) -> float:
     """The Dice to expect if the probabilities are right."""
-    around = ndimage.binary_dilation(look.part, iterations=2)
+    around = _grown(_grown(look.part))
     chance = np.clip(look.probability * 0.5 / THRESHOLD, 0, 1)
     return float(2 * chance[look.part].sum() / (chance[around].sum() + look.part.sum()))
+
+
+def _grown(part: Array) -> Array:
+    """By one voxel of the window."""
+    return dilated(part, 1, (1, 1, 1))
