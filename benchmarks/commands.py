@@ -19,11 +19,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pydicom
 
 from benchmarks import peers
 from benchmarks.clock import mean_cpu_seconds
-from spicula import InputError
-from spicula.core.geometry import Grid, Volume
+from benchmarks.reading import compress
+from spicula import InputError, segment
+from spicula.core.geometry import Grid, Point, Volume
 from spicula.core.phantoms import Lesion, chest
 from spicula.io.cohort import read_cohort
 from spicula.io.dicom_write import write_series
@@ -63,6 +65,15 @@ def start(data: Path, scratch: Path) -> None:
     print(f"`spicula demo`: {first:.1f} s with compiling, {second:.1f} s after")
 
 
+def compressed(source: Path, mask: Path, point: Point, folder: Path) -> tuple[Path, Path, Point]:
+    folder.mkdir()
+    for file in source.iterdir():
+        one = pydicom.dcmread(file)
+        compress(one)
+        one.save_as(folder / file.name)
+    return folder, mask, point
+
+
 def analyze(data: Path, scratch: Path) -> None:
     real = read_cohort(data / "scans.csv").cases[2]
     scan = read_scan(real.image)
@@ -88,6 +99,9 @@ def analyze(data: Path, scratch: Path) -> None:
         write_mask(given, read_scan(folder), scratch / f"mask{number}.nii.gz")
         inputs[name] = (folder, scratch / f"mask{number}.nii.gz", click)
     print("| Input | Spicula | Pictologics | Faster | Less memory |\n|---|---|---|---|---|")
+    inputs["LIDC-IDRI-0003 in 241 slices of JPEG Lossless"] = compressed(
+        *inputs["The same in 241 slices"], scratch / "jpeg"
+    )
     for name, (folder, given, click) in inputs.items():
         at = ",".join(map(str, click))
         ours, theirs = in_turns(
@@ -115,7 +129,10 @@ def click(data: Path, scratch: Path) -> None:
 
 
 def cohorts(data: Path, scratch: Path) -> None:
-    cubes = read_cohort(data / "cubes.csv").table_for(scratch).sample(frac=1, random_state=0)
+    # A refused click would make the command's status 1, like a failure.
+    outlined = segment(data / "cubes.csv", out=scratch / "masks")["error"].isna()
+    cubes = read_cohort(data / "cubes.csv").table_for(scratch)[outlined]
+    cubes = cubes.sample(frac=1, random_state=0)
 
     def run(verb: str, rows: int, jobs: int, cache: str = "") -> tuple[float, float]:
         table = pd.concat([cubes] * (rows // len(cubes) + 1), ignore_index=True)[:rows]
@@ -128,7 +145,7 @@ def cohorts(data: Path, scratch: Path) -> None:
         return timed(command, SPICULA_CACHE_DIR=scratch / (cache or f"cache{time.time_ns()}"))
 
     print("| Command | Rows | One core | Two cores | Ratio |\n|---|---|---|---|---|")
-    for verb, rows in (("extract", 1600), ("predict", 400), ("segment", 400)):
+    for verb, rows in (("extract", 2400), ("predict", 800), ("segment", 800)):
         one, two = (run(verb, rows, jobs)[0] for jobs in (1, 2))
         print(f"| `{verb}` | {rows:,} | {one:.1f} s | {two:.1f} s | {one / two:.2f}× |", flush=True)
     print("\n| Rows | `extract` | Memory | The table | From the cache |\n|---|---|---|---|---|")

@@ -37,14 +37,18 @@ FEATURES = 2600
 Row = tuple[str, float, str, float]  # the work, Spicula's seconds, the peer and its seconds
 
 
+def compress(one: pydicom.Dataset) -> None:
+    frame = imagecodecs.jpeg8_encode(
+        one.pixel_array.view(np.uint16), lossless=True, predictor=1, bitspersample=16
+    )
+    one.file_meta.TransferSyntaxUID = JPEGLosslessSV1
+    one.add_new("PixelData", "OB", encapsulate([frame]))
+
+
 def save_series(source: Path, folder: Path, count: int, compressed: bool) -> None:
     slices = [pydicom.dcmread(file) for file in sorted(source.iterdir())[:count]]
     for one in slices if compressed else ():
-        frame = imagecodecs.jpeg8_encode(
-            one.pixel_array.view(np.uint16), lossless=True, predictor=1, bitspersample=16
-        )
-        one.file_meta.TransferSyntaxUID = JPEGLosslessSV1
-        one.add_new("PixelData", "OB", encapsulate([frame]))
+        compress(one)
     for k in range(count):
         one = slices[k * len(slices) // count]
         one.ImagePositionPatient[2] = round(k * CHEST_MM / count, 4)

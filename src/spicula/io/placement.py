@@ -41,12 +41,11 @@ def onto_native(volume: Volume, scan: Scan, native: Native) -> Voxels:
     values, start = _moved(mask, native.affine)
 
     def read(box: Box) -> Array:
-        wanted = [
-            np.arange(n)[part] - s for n, part, s in zip(native.shape, box, start, strict=True)
-        ]
-        held = [(at >= 0) & (at < n) for at, n in zip(wanted, values.shape, strict=True)]
-        result = np.zeros([len(at) for at in wanted], np.uint8)
-        if held[0].any():
+        spans = [range(n)[part] for n, part in zip(native.shape, box, strict=True)]
+        result = np.zeros([len(span) for span in spans], np.uint8)
+        if any(0 <= k - start[0] < len(values) for k in spans[0]):
+            wanted = [np.array(span, int) - s for span, s in zip(spans, start, strict=True)]
+            held = [(at >= 0) & (at < n) for at, n in zip(wanted, values.shape, strict=True)]
             source = np.ix_(*(at[inside] for at, inside in zip(wanted, held, strict=True)))
             result[np.ix_(*held)] = values[source]
         return result

@@ -92,7 +92,7 @@ def write_table(
     frame.attrs = {} if provenance is None else {"spicula": dict(provenance)}
     with atomic(path) as scratch:
         if suffix == ".parquet":
-            frame.to_parquet(scratch, index=False)
+            frame.to_parquet(scratch, index=False, use_dictionary=False, write_statistics=False)
         elif suffix == ".xlsx":
             _spreadsheet_safe(frame).to_excel(scratch, index=False)
         else:

@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 
 from spicula.core.errors import InputError
-from spicula.core.files import atomic
 from spicula.core.version import VERSION
 from spicula.io.case import Case
 from spicula.io.scans import fingerprint
@@ -44,18 +43,22 @@ class Cache:
         try:
             with np.load(entry) as stored:
                 arrays = dict(stored)
-        except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+            # It is written last, and NumPy closes the zip even if an earlier member failed.
+            facts, warnings = json.loads(arrays.pop("json").tobytes())
+        except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
             return None
-        facts, warnings = json.loads(arrays.pop("json").tobytes())
         return Result(facts, arrays, tuple(warnings))
 
     def store(self, entry: Path, result: Result) -> None:
-        """A cache that is full or read-only costs the resuming, never the run."""
+        """A cache that is full or read-only costs the resuming, never the run.
+
+        An entry that was cut short fails its zip's checks, so none needs to be written atomically.
+        """
         text = np.frombuffer(json.dumps([result.facts, result.warnings]).encode(), np.uint8)
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with atomic(entry) as path:
-                np.savez(path, allow_pickle=False, json=text, **result.arrays)
+            entry.parent.mkdir(exist_ok=True)
+            np.savez(entry, allow_pickle=False, **(result.arrays | {"json": text}))
 
 
 def _installation() -> list[tuple[str, int, int]]:
