@@ -32,9 +32,8 @@ COLUMNS = catalogue.columns(FAMILIES, SETTINGS)
 RATINGS = ("malignancy", "spiculation", "lobulation", "margin", "texture", "subtlety")
 TARGETS = (*RATINGS, "calcification")
 CLICK, READERS = 0, 1
-BALLS = 40
-# A smooth ball's grades follow from its geometry. Nobody has rated its malignancy.
-_BALL_TARGETS = (np.nan, 1, 1, 5, 5, np.nan, 0)
+BALLS = 60
+_SPICULE_COUNTS = 6, 30
 
 
 @dataclass(frozen=True)
@@ -88,12 +87,18 @@ class Data:
 
     @classmethod
     def balls(cls, segmenter: Path) -> Data:
-        """Smooth phantoms. LIDC has so few large smooth nodules that size passes for spicules."""
-        rng, results = np.random.default_rng(0), []
+        """Phantoms. LIDC has so few large smooth nodules that size passes for spicules.
+
+        Two in five have spicules, or being a phantom would pass for being smooth.
+        """
+        rng, results, targets = np.random.default_rng(0), [], []
         for seed, size in enumerate(np.linspace(5, 32, BALLS)):
             pixel_mm = rng.uniform(0.6, 1)
+            spicules = int(rng.integers(*_SPICULE_COUNTS)) if seed % 5 in (1, 3) else 0
+            targets.append(_ball_targets(spicules))
             ball = lung_crop(
                 size,
+                spicules=spicules,
                 hu=rng.uniform(-30, 90),
                 stretch=tuple(rng.uniform(0.9, 1.1, 3)),
                 spacing_zyx=(rng.uniform(1, 2.5), pixel_mm, pixel_mm) if seed % 2 else (1, 1, 1),
@@ -104,7 +109,7 @@ class Data:
             )
             results.append(Gathering(segmenter).inputs(ball.scan, ball.masks[0], ball.centres[0]))
         table = pd.DataFrame({"fold": [-1] * BALLS})
-        return cls(table, np.tile(_BALL_TARGETS, (BALLS, 1)), *_stacked(results))
+        return cls(table, np.array(targets), *_stacked(results))
 
     def __getitem__(self, rows: Array) -> Data:
         return Data(self.table[rows], self.targets[rows], self.features[rows], self.cubes[rows])
@@ -123,6 +128,13 @@ class Data:
     @property
     def malignant(self) -> Array:
         return (self.table["label"] == "malignant").to_numpy()
+
+
+def _ball_targets(spicules: int) -> tuple[float, ...]:
+    """Those of `TARGETS` that follow from a ball's geometry. Nobody has rated its malignancy."""
+    if not spicules:
+        return np.nan, 1, 1, 5, 5, np.nan, 0
+    return np.nan, np.interp(spicules, _SPICULE_COUNTS, (3, 5)), np.nan, np.nan, 5, np.nan, 0
 
 
 def _stacked(results: list[Result]) -> list[Array]:

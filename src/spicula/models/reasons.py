@@ -55,12 +55,15 @@ def reasons_of(
 def _reason(measure: Mapping[str, Any], value: float, push: float) -> Reason:
     """The card gives each class's percentiles from 0 to 100."""
     benign, malignant = (np.array(measure[name]) for name in ("benign", "malignant"))
-    above = np.mean(benign < value) + np.mean(malignant < value) >= 1
-    shares = [np.mean(c < value if above else c > value) for c in (benign, malignant)]
-    sentence = (
-        f"{'Above' if above else 'Below'} "
-        f"{shares[0]:.0%} of the benign and {shares[1]:.0%} of the malignant training nodules."
-    )
+    if measure["column"] == "calcification":
+        # Most chances are next to 0 or 1, where their order means nothing.
+        relation = "Present, as in" if value >= 0.5 else "Absent, as in"
+        shares = [np.mean((c >= 0.5) == (value >= 0.5)) for c in (benign, malignant)]
+    else:
+        above = np.mean(benign < value) + np.mean(malignant < value) >= 1
+        relation = "Above" if above else "Below"
+        shares = [np.mean(c < value if above else c > value) for c in (benign, malignant)]
+    sentence = f"{relation} {shares[0]:.0%} of benign and {shares[1]:.0%} of malignant nodules."
     shown = [5, 25, 50, 75, 95]
     spreads = (tuple(benign[shown].tolist()), tuple(malignant[shown].tolist()))
     return Reason(measure["name"], measure["unit"], value, push, *spreads, sentence)
