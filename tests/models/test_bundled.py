@@ -1,6 +1,5 @@
 """The bundled model on phantoms, whose size and shape are known."""
 
-
 import spicula
 from spicula.core.phantoms import lung_crop
 from spicula.io.images import write_volume
