@@ -27,7 +27,6 @@ from spicula.io.cohort import read_cohort
 from spicula.io.masks import read_mask
 from spicula.io.scans import read_scan
 from spicula.segmentation.click import METHODS, outline_at
-from spicula.segmentation.learned.search import CHECK_BELOW
 from spicula.segmentation.lungs import lung_mask
 from spicula.segmentation.outline import Outline
 from spicula.segmentation.overlap import overlap
@@ -104,11 +103,14 @@ def agreement(cases: list[Case], learned: list[Outline | None]) -> None:
         shares = f"{(s.dice < 0.5).mean():.1%} | {s.refused.mean():.1%} | {s.error.median():+.1%}"
         print(f"| `{method}` | {shares} | {s.over.mean():.2f} | {s.under.mean():.2f} |")
     print(f"\nStandard error of the learned mean Dice: {dice.learned.sem():.3f}")
+    gain = dice.segvac - dice.contour
+    print(f"SEGvAC less its baseline: {gain.mean():+.4f}, standard error {gain.sem():.4f}")
     confidence = pd.Series([o.confidence if o else np.nan for o in learned])
-    flagged = dice.learned[confidence < CHECK_BELOW]
+    warned = np.array([bool(o and o.warnings) for o in learned])
+    flagged = dice.learned[warned]
     print(
         f"Flagged: {len(flagged)}, with Dice {flagged.mean():.3f}; the rest "
-        f"{dice.learned[confidence >= CHECK_BELOW].mean():.3f}; "
+        f"{dice.learned[~warned].mean():.3f}; "
         f"Spearman of confidence and Dice {confidence.corr(dice.learned, 'spearman'):.2f}"
     )
     notes = [
@@ -192,7 +194,7 @@ def simulations(cases: list[Case]) -> None:
 
 def wrong_clicks(
     case: Case, everyone: list[Case], count: int, rng: np.random.Generator
-) -> Iterator[tuple[str, bool]]:
+) -> Iterator[tuple[str, bool, bool]]:
     hu = case.hu()
     lung = lung_mask(hu, case.truth.placed_on(hu.grid).values)
     tissue = hu.values > -400
@@ -214,7 +216,8 @@ def wrong_clicks(
         points = hu.grid.point_at(np.transpose(drawn))
         clear = [p for p in points if np.linalg.norm(nodules - p, axis=1).min() >= CLEAR_MM]
         for point in clear[:count]:
-            yield place, replace(case, click=as_point(point)).outline() is None
+            found = replace(case, click=as_point(point)).outline()
+            yield place, found is None, found is None or bool(found.warnings)
 
 
 def refusals(cubes: list[Case], scans: list[Case]) -> None:
@@ -222,8 +225,9 @@ def refusals(cubes: list[Case], scans: list[Case]) -> None:
     chests = list({case.row.patient: case for case in scans}.values())
     for name, cases, count in (("cubes", cubes, 1), ("whole scans", chests, 60)):
         clicks = [pair for case in cases for pair in wrong_clicks(case, cubes + scans, count, rng)]
-        for place, group in pd.DataFrame(clicks).groupby(0)[1]:
-            print(f"Refused on {place}, {name}: {group.mean():.1%} of {len(group)}")
+        for place, group in pd.DataFrame(clicks).groupby(0):
+            shares = f"{group[1].mean():.1%} refused, {group[2].mean():.1%} refused or warned of"
+            print(f"{len(group)} clicks on {place}, {name}: {shares}")
 
 
 def main(data: Path, segmenter: Path) -> None:

@@ -148,3 +148,11 @@ def test_a_recipe_filters_on_the_perturbed_tables(real_ct, tmp_path, monkeypatch
     card = study(tmp_path / "original.parquet", recipe=recipe).model.card
     assert set(card.features) == set(found["feature"][found["icc"] >= 0.75])
     assert 3 < len(card.features) < 20
+
+
+def test_a_stray_word_among_plain_numbers_is_pointed_out():
+    tables = judges("rating", size=range(6), site="A")
+    assert stability(*tables)["feature"].tolist() == ["rating", "size"]
+    tables[1]["rating"] = [2, 1, "four", 1, 5, 2]
+    with pytest.raises(InputError, match="rating is 'four'"):
+        stability(*tables)

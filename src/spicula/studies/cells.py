@@ -29,3 +29,9 @@ def as_numbers(column: pd.Series) -> Array | None:
 def three_digits(number: float) -> str:
     """1230, not 1.23e+03."""
     return f"{float(f'{number:.3g}'):g}"
+
+
+def mostly_numbers(column: pd.Series) -> bool:
+    """If so, any other cell is a slip to point out, and no category."""
+    numbers = pd.to_numeric(column, errors="coerce").notna().sum()
+    return bool(numbers and 2 * numbers >= (words(column) != "").sum())

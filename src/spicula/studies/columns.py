@@ -14,7 +14,7 @@ from spicula.core.errors import InputError
 from spicula.core.geometry import Array
 from spicula.features import catalogue
 from spicula.features.settings import Settings
-from spicula.studies.cells import as_numbers, words
+from spicula.studies.cells import as_numbers, mostly_numbers, words
 from spicula.studies.recipe import Recipe
 
 # pyradiomics names a feature <image type>_<class>_<name>.
@@ -163,13 +163,7 @@ def _encoded(table: pd.DataFrame, name: str) -> list[str]:
         raise InputError(f"'{column}' cannot be an input. Take it out of the recipe's covariates.")
     if (words(table[column]) == "").all():
         raise InputError(f"The covariate '{column}' is empty. Fill it in, or take it out.")
-    numbers = pd.to_numeric(table[column], errors="coerce").notna().sum()
-    # A column that is mostly numbers has a slip in its other cells, which `_numbers` points out.
-    return (
-        [column]
-        if 2 * numbers >= (words(table[column]) != "").sum()
-        else _indicators(table, column)
-    )
+    return [column] if mostly_numbers(table[column]) else _indicators(table, column)
 
 
 def _indicators(table: pd.DataFrame, column: str) -> list[str]:

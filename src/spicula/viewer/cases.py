@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spicula.core.errors import InputError
-from spicula.segmentation.learned.search import CHECK_BELOW
+from spicula.segmentation.learned.doubts import CHECK_BELOW
 from spicula.viewer.encoding import Json, focus_json, mask_json
 from spicula.workflows.review.rows import LOCATION, status_of, text_of
 from spicula.workflows.review.session import Review

@@ -14,6 +14,7 @@ import pandas as pd
 
 from spicula.core.errors import InputError
 from spicula.core.geometry import Array
+from spicula.studies.cells import mostly_numbers
 from spicula.studies.columns import NEVER_INPUTS, family_of, input_matrix, is_feature
 from spicula.studies.icc import MIN_SUBJECTS
 from spicula.studies.stability import Stability
@@ -49,7 +50,7 @@ class Measured:
         features = [name for name in names if family_of(name) or is_feature(name)]
         if features or "image" in self.table:
             return features
-        return [n for n in self.table[names].select_dtypes("number") if n not in ("x", "y", "z")]
+        return [n for n in names if n not in ("x", "y", "z") and mostly_numbers(self.table[n])]
 
 
 def check_ids(tables: Sequence[Measured]) -> None:

@@ -13,6 +13,7 @@ from spicula.core.errors import InputError
 from spicula.core.geometry import Array, Grid, Point, Volume, as_point, bounding_box
 from spicula.core.runtime import session
 from spicula.core.scan import Scan
+from spicula.segmentation.learned.doubts import doubts
 from spicula.segmentation.learned.window import (
     LONGEST_SIDE,
     OUTPUTS,
@@ -37,7 +38,6 @@ THRESHOLD = 0.39
 LEAST_PRESENCE = 0.5
 _LEAST_SETTLED_PRESENCE = 0.9
 _LOST_PRESENCE = 0.1
-CHECK_BELOW = 0.78
 _REACH_MM = 3.0
 _MOST_LOOKS = 6
 _SOLID_HU = -400
@@ -98,8 +98,7 @@ def outline(scan: Scan, click: Point, weights: Path = BUNDLED) -> Outline:
         )
     mask = _mask(scan, looks)
     confidence = _confidence(looks[0])
-    doubt = f"The outline is uncertain (confidence {confidence:.2f}): check it, or give a mask."
-    return Outline(mask, "learned", confidence, (doubt,) if confidence < CHECK_BELOW else ())
+    return Outline(mask, "learned", confidence, doubts(looks[0].hu, looks[0].part, confidence))
 
 
 @lru_cache(maxsize=2)
