@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -116,7 +117,11 @@ def test_a_stopped_command_resumes_to_the_identical_table(cohort, tmp_path, cach
             tmp_path / name,
         ]
 
-    with subprocess.Popen(command("resumed.csv"), stderr=subprocess.PIPE) as process:
+    # A shell's background jobs ignore Ctrl-C, and hand that down.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command("resumed.csv"), stderr=subprocess.PIPE, preexec_fn=heed
+    ) as process:
         wait_until(lambda: list(cache.glob("*/*.npz")))
         process.send_signal(stop)
         assert b"Traceback" not in process.stderr.read()  # which ends once the workers have, too
