@@ -13,7 +13,7 @@ from spicula.features.axes import Segment, axial_axes, length_mm
 from spicula.features.lattice import Lattice
 from spicula.segmentation.lungs import lung_mask
 from spicula.segmentation.morphology import dilated, opened
-from spicula.segmentation.parts import labelled
+from spicula.segmentation.parts import part_with_most
 
 # Densities are read at 1 mm and lightly smoothed, so that a sharp kernel's noise is no calcium.
 _ISOTROPIC = (1.0, 1.0, 1.0)
@@ -81,7 +81,8 @@ def measure(nodule: Nodule) -> Measurements:
         kind, solid_mm = "ground glass", 0.0
         if solid.any():
             kind = "part solid"
-            solid_mm = min(long_mm, length_mm(axial_axes(Volume(_largest(solid), image.grid))[0]))
+            largest = Volume(part_with_most(solid, solid), image.grid)
+            solid_mm = min(long_mm, length_mm(axial_axes(largest)[0]))
     return Measurements(
         volume_mm3=float(nodule.mask.values.sum() * nodule.mask.grid.voxel_mm3),
         long_axis_mm=long_mm,
@@ -125,8 +126,3 @@ def _touches_pleura(image: Volume, mask: Array) -> bool:
     beyond = ~lung_mask(image, mask) & (image.values > _WALL_HU)
     wall = opened(beyond, 3.0, _ISOTROPIC)
     return bool((wall & dilated(mask, 2.0, _ISOTROPIC)).sum() >= _LEAST_CONTACT_MM3)
-
-
-def _largest(mask: Array) -> Array:
-    labels, _ = labelled(mask)
-    return np.asarray(labels == np.bincount(labels[mask]).argmax())

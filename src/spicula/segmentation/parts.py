@@ -49,6 +49,12 @@ def part_nearest(mask: Volume, point: ArrayLike) -> Volume:
     return Volume(labels == labels[tuple(nearest)], mask.grid)
 
 
+def part_with_most(mask: Array, of: Array) -> Array:
+    """The part of `mask`, joined at faces, that holds most of the voxels `of`, which lie in it."""
+    labels, _ = labelled(mask)
+    return np.asarray(labels == np.bincount(labels[of]).argmax())
+
+
 def middle_of(mask: Volume) -> Point:
     """The voxel of the mask nearest its centroid."""
     points = mask.grid.point_at(np.argwhere(mask.values))

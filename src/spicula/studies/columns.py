@@ -47,7 +47,7 @@ class Columns:
         """Covariates that are not measured in the image, so that its end cannot empty them."""
         clinical = self.forced.copy()
         for place in np.flatnonzero(clinical).tolist():
-            clinical[place] = not (family_of(self.names[place]) or is_feature(self.names[place]))
+            clinical[place] = not is_measured(self.names[place])
         return clinical
 
 
@@ -59,6 +59,11 @@ def family_of(column: str) -> str | None:
 def is_feature(column: str) -> bool:
     """Whether it describes the nodule's image. Whole-chest measures are controls, not features."""
     return family_of(column) not in (None, "chest") or bool(PYRADIOMICS.fullmatch(column))
+
+
+def is_measured(column: str) -> bool:
+    """Whether it comes from the image: a feature, or a whole-chest measure."""
+    return bool(family_of(column)) or is_feature(column)
 
 
 def families_needed(recipe: Recipe, present: Iterable[str]) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ import pandas as pd
 from spicula.core.errors import InputError
 from spicula.core.geometry import Array
 from spicula.studies.cells import mostly_numbers
-from spicula.studies.columns import NEVER_INPUTS, family_of, input_matrix, is_feature
+from spicula.studies.columns import NEVER_INPUTS, family_of, input_matrix, is_measured
 from spicula.studies.icc import MIN_SUBJECTS
 from spicula.studies.stability import Stability
 
@@ -47,7 +47,7 @@ class Measured:
         names = [name for name in self.table.columns if name not in NEVER_INPUTS]
         if patterns:
             return [n for n in names if any(fnmatchcase(n.lower(), p.lower()) for p in patterns)]
-        features = [name for name in names if family_of(name) or is_feature(name)]
+        features = [name for name in names if is_measured(name)]
         if features or "image" in self.table:
             return features
         return [n for n in names if n not in ("x", "y", "z") and mostly_numbers(self.table[n])]

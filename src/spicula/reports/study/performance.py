@@ -57,14 +57,15 @@ def result_section(study: Study) -> Iterator[Block]:
 
 
 def decisions_section(study: Study) -> Iterator[Block]:
+    models = _titled(study.models)
     yield table(
-        _titled(study.models),
+        models,
         {"name": "Model", **DECISIONS, "f_measure": "F-measure"},
         "At thresholds set in the training parts. The F-measure is the harmonic mean of "
         "sensitivity and specificity.",
     )
     yield table(
-        _titled(study.models),
+        models,
         {"name": "Model", "brier": "Brier score", "calibration_slope": "Calibration slope"},
     )
     yield [curves.calibration(study), curves.decision_curve(study)]

@@ -7,7 +7,7 @@ import numpy as np
 from spicula.core.geometry import Array, Volume
 from spicula.segmentation.lungs import lung_mask
 from spicula.segmentation.morphology import dilated
-from spicula.segmentation.parts import labelled
+from spicula.segmentation.parts import part_with_most
 
 # Both were chosen without the test fold.
 CHECK_BELOW = 0.78
@@ -29,6 +29,6 @@ def _attached_volumes(hu: Volume, part: Array) -> float:
     """How much tissue as dense as the part goes on from it into the lung, in its own volumes."""
     level = (np.percentile(hu.values[part], 75) + np.percentile(hu.values, 25)) / 2
     dense = (hu.values > level) & lung_mask(hu, part) | part
-    labels, _ = labelled(dense & dilated(part, _REACH_VOXELS, _VOXEL))
-    attached = (labels == np.bincount(labels[part]).argmax()) & ~dilated(part, 1, _VOXEL)
+    joined = part_with_most(dense & dilated(part, _REACH_VOXELS, _VOXEL), part)
+    attached = joined & ~dilated(part, 1, _VOXEL)
     return float(attached.sum() / part.sum())
