@@ -145,7 +145,7 @@ def cohorts(data: Path, scratch: Path) -> None:
         return timed(command, SPICULA_CACHE_DIR=scratch / (cache or f"cache{time.time_ns()}"))
 
     print("| Command | Rows | One core | Two cores | Ratio |\n|---|---|---|---|---|")
-    for verb, rows in (("extract", 2400), ("predict", 800), ("segment", 800)):
+    for verb, rows in (("extract", 1600), ("predict", 400), ("segment", 400)):
         one, two = (run(verb, rows, jobs)[0] for jobs in (1, 2))
         print(f"| `{verb}` | {rows:,} | {one:.1f} s | {two:.1f} s | {one / two:.2f}× |", flush=True)
     print("\n| Rows | `extract` | Memory | The table | From the cache |\n|---|---|---|---|---|")
